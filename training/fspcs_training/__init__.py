@@ -1,0 +1,1 @@
+"""Procedural scenes and episodic training for the models in `coseg`."""
