@@ -1,0 +1,70 @@
+"""A furnished room as one triangle soup that rays can be cast into."""
+
+import numpy as np
+
+from .kinds import KINDS
+from .materials import Material
+from .room import Room
+
+
+class World:
+    """Geometry in the room's frame, with labels and a material for every triangle."""
+
+    def __init__(self, room: Room) -> None:
+        # Imported late so that the label vocabulary is available without this optional library.
+        import open3d
+
+        members = [member for model, pose in room.placed for member in model.walk(pose)]
+        materials: dict[Material, int] = {}
+        vertices, faces, labels, offset = [], [], [], 0
+        for instance, (model, pose) in enumerate(members):
+            vertices.append(pose.apply(np.concatenate([piece.mesh.vertices for piece in model.pieces])))
+            for mesh, material, part in model.pieces:
+                faces.append(mesh.faces + offset)
+                offset += len(mesh.vertices)
+                labels.append(
+                    (KINDS.index(model.kind), instance, part, materials.setdefault(material, len(materials)))
+                )
+        per_triangle = np.repeat(np.array(labels, np.int32), [len(block) for block in faces], axis=0)
+        self.kind, self.instance, self.part, self._material = per_triangle.T
+        self._materials = list(materials)
+        self._poses = np.array([pose for _, pose in members])
+        self.gloss = np.array([material.gloss for material in materials])[self._material]
+        self.dropout = np.array([material.dropout for material in materials])[self._material]
+        self._tensor = open3d.core.Tensor.from_numpy
+        self._scene = open3d.t.geometry.RaycastingScene(nthreads=1)
+        self._scene.add_triangles(
+            self._tensor(np.concatenate(vertices).astype(np.float32)),
+            self._tensor(np.concatenate(faces).astype(np.uint32)),
+        )
+
+    def cast(self, origins: np.ndarray, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each ray's distance (N,), infinite for a miss, triangle (N,) and normal (N, 3) of either sign."""
+        hits = self._scene.cast_rays(self._tensor(_rays(origins, directions)), nthreads=1)
+        return hits["t_hit"].numpy(), hits["primitive_ids"].numpy(), hits["primitive_normals"].numpy()
+
+    def blocked(self, origins: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """Whether anything lies on each segment from `origins` to `origins + steps`, both (N, 3)."""
+        return self._scene.test_occlusions(self._tensor(_rays(origins, steps)), tfar=1.0, nthreads=1).numpy()
+
+    def albedo(self, points: np.ndarray, normals: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+        """Unlit sRGB colours (N, 3) in [0, 1] of points (N, 3) on the given triangles (N,)."""
+        poses = self._poses[self.instance[triangles]]
+        points, normals = _unturn(points - poses[:, :3], poses[:, 3]), _unturn(normals, poses[:, 3])
+        material = self._material[triangles]
+        order = np.argsort(material, kind="stable")
+        colors = np.empty_like(points)
+        for rows in np.split(order, np.flatnonzero(np.diff(material[order])) + 1):
+            colors[rows] = self._materials[material[rows[0]]].paint(points[rows], normals[rows])
+        return colors
+
+
+def _rays(origins: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    rays = np.empty((len(directions), 6), np.float32)
+    rays[:, :3], rays[:, 3:] = origins, directions
+    return rays
+
+
+def _unturn(vectors: np.ndarray, yaw: np.ndarray) -> np.ndarray:
+    (x, y, z), cos, sin = vectors.T, np.cos(yaw), np.sin(yaw)
+    return np.stack([cos * x + sin * y, cos * y - sin * x, z], axis=1)
