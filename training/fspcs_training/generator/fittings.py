@@ -72,7 +72,7 @@ def window(s: Style, width: float, height: float) -> Model:
 
 
 def curtain(s: Style, width: float, height: float) -> Model:
-    cloth, cover = s.cloth(), s.pick(0.18, 0.25, 0.35, 0.5)
+    cloth, cover = s.cloth(), s.pick(0.15, 0.2, 0.25, 0.35, 0.5)
     panel = drape(width * cover, height, s.span(4, 8), s.span(0.025, 0.05), s.seed())
     model = Model("curtain").add("cloth", cloth, *panel.moved(width * (1 - cover) / 2).pair())
     return model.add("rail", s.metal(), box(width, 0.025, 0.025, z=height))

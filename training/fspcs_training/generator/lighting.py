@@ -20,7 +20,9 @@ def photograph(dice: Dice, room: Room, world: World, hits: Hits, blur: Blur) -> 
     # Each point tried only a few rays; its neighbours supply the rest.
     light, glare = blur(np.stack([light + 0.03, glare], axis=1), passes=3).T
     radiance = albedo * light[:, None] + (glare * world.gloss[hits.triangles] * dice.span(0.15, 1.2))[:, None]
-    return _expose(dice, hits, blur, radiance, np.percentile(light, 65))
+    # Automatic exposure goes partly by the light and partly by how pale the room is.
+    level = np.sqrt(np.percentile(light, 65) * np.percentile(radiance, 85) / 0.55)
+    return _expose(dice, hits, blur, radiance / level)
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
@@ -53,13 +55,13 @@ def _lamplight(dice: Dice, room: Room, world: World, hits: Hits) -> tuple[np.nda
     return diffuse / (diffuse.mean() + 1e-9), glare
 
 
-def _expose(dice: Dice, hits: Hits, blur: Blur, radiance: np.ndarray, light_level: float) -> np.ndarray:
+def _expose(dice: Dice, hits: Hits, blur: Blur, radiance: np.ndarray) -> np.ndarray:
     """Apply exposure and white balance, which drift across the room and jump between frames."""
     jumps = blur(np.sin(hits.eyes[:, 0] * 1000), passes=3) * dice.span(0.05, 0.3)
     drift = noise(hits.points / 1.3, dice.seed()) * dice.span(0.25, 0.9)
     stains = noise(hits.points / 0.2, dice.seed()) * dice.span(0.05, 0.22)
     warmth = dice.span(-0.05, 0.22) + noise(hits.points / 2, dice.seed()) * dice.span(0.04, 0.2)
     gain = np.exp((jumps + drift + stains)[:, None] + warmth[:, None] * (0.8, dice.span(0, 0.25), -1))
-    exposed = radiance * gain * dice.span(0.5, 1.25) / light_level
+    exposed = radiance * gain * dice.span(0.5, 1.05)
     # Highlights roll off instead of clipping, and cameras add some contrast.
     return np.tanh(exposed) ** (dice.span(1, 1.25) / _GAMMA)

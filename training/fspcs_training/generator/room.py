@@ -101,7 +101,7 @@ class Room:
 
     def add_column(self) -> None:
         s, side = self.style, self.style.span(0.28, 0.55)
-        if s.chance(0.7):
+        if self.size[1] < 4.5 or s.chance(0.6):
             self.against_wall(Model("column").add("body", self._paint, box(side, side * 0.7, self.size[2])))
         else:
             shaft = s.pick(cylinder(side / 2, self.size[2]), box(side, side, self.size[2]))

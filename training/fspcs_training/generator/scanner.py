@@ -31,10 +31,10 @@ def scan(dice: Dice, room: Room, world: World, count: int) -> Hits:
     rays, reach = max(count, 30_000) * _RAYS_PER_POINT // len(views), dice.span(3.5, 5)
     frames = [_capture(dice, world, eye, turn, rays, reach) for eye, turn in views]
     hits = Hits(*(np.concatenate(column) for column in zip(*frames, strict=True)))
-    # Holes are cut after merging, so some spare samples are kept until then.
-    hits = hits.take(_merge(hits.points, 1.22 * count))
-    kept = np.flatnonzero(~_lost(dice, room, world, hits))
-    return hits.take(np.sort(dice.rng.permutation(kept)[:count]))
+    hits = hits.take(np.flatnonzero(~_lost(dice, room, world, hits)))
+    # Thinning a finer grid at random hides its regular pattern.
+    merged = _merge(hits.points, 1.15 * count)
+    return hits.take(merged[np.sort(dice.rng.permutation(len(merged))[:count])])
 
 
 def _standing_places(dice: Dice, room: Room, count: int) -> np.ndarray:
@@ -94,6 +94,6 @@ def _lost(dice: Dice, room: Room, world: World, hits: Hits) -> np.ndarray:
     patches = 0.5 + 0.75 * noise(hits.points / 0.16, dice.seed())
     dropout = world.dropout[hits.triangles]
     broad = noise(hits.points / 0.7, dice.seed())
-    top = dice.span(1.9, room.size[2] + 0.7) + 0.35 * broad + 0.12 * patches
+    top = room.size[2] + dice.pick(-0.8, -0.6, -0.5, -0.4, -0.35, -0.3, 0.2) + 0.35 * broad + 0.12 * patches
     unreflective = patches.clip(0.01, 0.99) < dropout
-    return unreflective | (broad + 0.25 * patches > dice.span(0.8, 1.15)) | (hits.points[:, 2] > top)
+    return unreflective | (broad + 0.25 * patches > dice.span(0.85, 1.2)) | (hits.points[:, 2] > top)

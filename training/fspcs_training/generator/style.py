@@ -110,7 +110,7 @@ class Style(Dice):
 
     def cardboard(self) -> Material:
         color = _dimmed((0.72, 0.57, 0.39), self.span(0.75, 1.1))
-        return Material(color, "writing", scale=0.04, seed=self.seed())
+        return Material(color, "writing", _dimmed(color, 0.6), 0.04, self.seed())
 
     def tiles(self, size: float) -> Material:
         color = self.pick(_pale, _pale, _dye)(self)
@@ -132,7 +132,7 @@ class Style(Dice):
     def wall_paint(self) -> Material:
         if self.chance(0.65):
             return self.white()
-        red, green, blue = np.array(_dye(self)) * 0.6 + self.span(0.25, 0.45)
+        red, green, blue = np.array(_dye(self)) * 0.5 + self.span(0.25, 0.45) * np.array([1.1, 1, 0.9])
         if self.chance(0.75):
             return Material((red, green, blue))
         return _textured(self, (red, green, blue), self.pick("bricks", "stripes", "floral"), 0.14)
