@@ -1,0 +1,54 @@
+"""Encodings kept on disk, so that a scene is encoded once."""
+
+import hashlib
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
+
+from coseg.encoders import EncodedScene
+from coseg.errors import FileError
+from coseg.io.atomic import atomic_write
+from coseg.scene import Scene
+
+_SUFFIX = ".encoding"
+
+
+@dataclass(frozen=True)
+class EncodingCache:
+    """A folder of encodings. Past `max_bytes`, those used longest ago are deleted."""
+
+    folder: str | Path
+    max_bytes: int = 4 * 2**30
+
+    def has(self, scene: Scene, encoder: str) -> bool:
+        return self._path(scene, encoder).exists()
+
+    def get(self, scene: Scene, encoder: str) -> EncodedScene | None:
+        """The stored encoding; None if there is none or it is damaged."""
+        path = self._path(scene, encoder)
+        try:
+            encoded = EncodedScene.from_arrays(scene, load(path.read_bytes()), encoder)
+            os.utime(path)
+        except (OSError, SafetensorError):
+            return None
+        return encoded
+
+    def put(self, encoded: EncodedScene) -> None:
+        # A full disk, or another process tidying the same folder, costs only a later re-encoding.
+        with suppress(FileError, OSError):
+            with atomic_write(self._path(encoded.scene, encoded.encoder)) as file:
+                file.write(save(encoded.to_arrays()))
+            total = 0
+            for path in sorted(Path(self.folder).glob(f"*{_SUFFIX}"), key=os.path.getmtime, reverse=True):
+                total += path.stat().st_size
+                if total > self.max_bytes:
+                    path.unlink()
+
+    def _path(self, scene: Scene, encoder: str) -> Path:
+        return Path(
+            self.folder, f"{scene.content_hash}-{hashlib.sha256(encoder.encode()).hexdigest()[:16]}{_SUFFIX}"
+        )

@@ -1,0 +1,89 @@
+"""The evenly thinned, room-scaled cloud that an encoder works on."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from coseg.pointops import group_mean, knn, voxelize
+from coseg.scene import Scene
+
+VOXEL = 0.025
+MAX_VOXELS = 400_000
+_NEIGHBOURS = 12
+_ROOM_WIDTH = 20.0
+_SPARSE_SPACING = 0.12
+
+
+@dataclass(frozen=True, eq=False)
+class Cloud:
+    """One point per occupied voxel. Lengths are in working units: metres, in a room.
+
+    Attributes:
+        unit: Metres per working unit.
+        voxel_of_row: (N,) index of each scene row's point; -1 on invalid rows.
+        points: (n, 3) float32, with the floor at z = 0.
+        colors: (n, 3) float32 in 0..1, or None.
+        normals: (n, 3) float32, of arbitrary sign.
+        spacing: (n,) float32 distance to the fourth neighbour.
+        neighbours: (n, 12) indices, nearest first, the point itself included.
+    """
+
+    unit: float
+    voxel_of_row: np.ndarray
+    points: np.ndarray
+    colors: np.ndarray | None
+    normals: np.ndarray
+    spacing: np.ndarray
+    neighbours: np.ndarray
+
+    @cached_property
+    def area(self) -> float:
+        """Surface area in square working units, about the same however densely it was scanned."""
+        return float(voxelize(self.points, 0.1).max() + 1) / 100
+
+
+def make_cloud(scene: Scene) -> Cloud:
+    rows = scene.points[scene.valid]
+    unit = _choose_unit(rows)
+    while (voxel := voxelize(rows, VOXEL * unit)).max() >= MAX_VOXELS:
+        unit *= 1.5
+    points = (group_mean(rows, voxel) / unit).clip(-1e5, 1e5).astype(np.float32)
+    points[:, 2] -= _floor_height(points[:, 2])
+
+    voxel_of_row = np.full(len(scene), -1, np.int32)
+    voxel_of_row[scene.valid] = voxel
+    colors = None
+    if scene.colors is not None:
+        colors = group_mean(scene.colors[scene.valid].astype(np.float32), voxel) / 255
+    distances, neighbours = knn(points, points, _NEIGHBOURS)
+    normals = principal_axes(points[neighbours])[1][:, :, 0]
+    spacing = np.maximum(distances[:, 4], VOXEL).astype(np.float32)
+    return Cloud(unit, voxel_of_row, points, colors, np.ascontiguousarray(normals), spacing, neighbours)
+
+
+def principal_axes(patches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For (n, k, 3) patches: (n, 3) standard deviations, ascending, and (n, 3, 3) axes as columns."""
+    centred = patches - patches.mean(axis=1, keepdims=True)
+    variances, axes = np.linalg.eigh(centred.transpose(0, 2, 1) @ centred / patches.shape[1])
+    return np.sqrt(variances.clip(1e-10)), axes
+
+
+def _choose_unit(points: np.ndarray) -> float:
+    """A power of ten, so that like scenes agree: 1 for rooms, 10 for a wide and sparse survey tile."""
+    low, high = np.percentile(points[:: len(points) // 100_000 + 1], [1, 99], axis=0)
+    extent, unit = float((high - low).max()), 1.0
+    if extent > _ROOM_WIDTH:
+        thinned = group_mean(points, voxelize(points, VOXEL))
+        spacing = np.median(knn(thinned, thinned[:: len(thinned) // 2000 + 1], 5)[0][:, 4])
+        while extent / unit > _ROOM_WIDTH and spacing / unit > _SPARSE_SPACING:
+            unit *= 10
+    while 0 < extent / unit < 0.5:
+        unit /= 10
+    return unit
+
+
+def _floor_height(heights: np.ndarray) -> float:
+    """The middle of the lowest well-filled layer, which reflections below the floor do not move."""
+    lowest = np.percentile(heights, 1)
+    return float(np.median(heights[np.abs(heights - lowest) <= 0.1 + np.abs(heights - lowest).min()]))

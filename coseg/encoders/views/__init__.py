@@ -1,0 +1,98 @@
+"""The `views` encoder: photograph the cloud, run an image model, and lift its features to the points."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+
+from coseg.encoders.cloud import Cloud, make_cloud
+from coseg.encoders.encoded import EncodedScene
+from coseg.encoders.geometry import describe, leading_components
+from coseg.encoders.superpoints import oversegment
+from coseg.encoders.views.cameras import choose_cameras
+from coseg.encoders.views.image_model import ImageModel
+from coseg.encoders.views.lift import lifting_matrix
+from coseg.encoders.views.pictures import finish, surface_colors
+from coseg.encoders.views.render import render
+from coseg.pointops import group_mean
+from coseg.scene import Scene
+
+Progress = Callable[[float, str], None]
+
+VERSION = 1  # of everything that shapes an encoding; raising it retires cached ones
+_PIXELS = 280
+_OWN_MEAN = 0.4  # how much of a scene's mean feature is its lighting and style rather than its content
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """Centres image features, (D,) `mean`, and reduces them, (D, d) `matrix`."""
+
+    mean: np.ndarray
+    matrix: np.ndarray
+
+    def __call__(self, features: np.ndarray) -> np.ndarray:
+        """One scene's (n, D) features as (n, d) unit vectors."""
+        own = features.mean(axis=0)
+        if features.shape[1] == len(self.mean):
+            reduced = (features - _OWN_MEAN * own - (1 - _OWN_MEAN) * self.mean) @ self.matrix
+        else:  # not the image model that this was fitted to; a random projection keeps angles too
+            shape = features.shape[1], self.matrix.shape[1]
+            reduced = (features - 0.8 * own) @ np.random.default_rng(0).standard_normal(shape, np.float32)
+        return reduced / np.linalg.norm(reduced, axis=1, keepdims=True).clip(1e-9)
+
+
+@dataclass(frozen=True, eq=False)
+class Lifted:
+    """A cloud's (n,) superpoint indices, their (2, e) edges, and their (S, D) raw image features."""
+
+    cloud: Cloud
+    superpoint: np.ndarray
+    edges: np.ndarray
+    features: np.ndarray
+
+    def encode(self, scene: Scene, projection: Projection, encoder: str) -> EncodedScene:
+        superpoints = describe(self.cloud, self.superpoint, self.edges, projection(self.features))
+        of_row = np.append(self.superpoint, -1).astype(np.int32)[self.cloud.voxel_of_row]
+        return EncodedScene(scene, superpoints, of_row, encoder)
+
+
+def lift(scene: Scene, image_model: ImageModel, progress: Progress) -> Lifted:
+    """All of an encoding that does not depend on trained weights."""
+    progress(0.0, "Loading the image model")
+    image_model.load()
+    progress(0.03, "Choosing views")
+    cloud = make_cloud(scene)
+    tokens, weights = _look(cloud, image_model, progress)
+
+    progress(0.92, "Finding superpoints")
+    appearance = leading_components(tokens, 16)
+    appearance /= np.sqrt((appearance**2).sum(axis=1).mean()) + 1e-9
+    superpoint, edges = oversegment(cloud, weights @ appearance)
+    return Lifted(cloud, superpoint, edges, group_mean(weights, superpoint) @ tokens)
+
+
+def _look(cloud: Cloud, image_model: ImageModel, progress: Progress) -> tuple[np.ndarray, csr_array]:
+    """(t, D) patch features of all views, and the (n, t) weights that lift them to the points."""
+    # Rooms all get about the same number of views, which keeps their time even; buildings get more.
+    poses = choose_cameras(
+        cloud, int(np.clip(cloud.area * 0.6, 8, 24) + np.clip(cloud.area / 8 - 24, 0, 168))
+    )
+    colors, radii = surface_colors(cloud), (0.8 * cloud.spacing).clip(max=0.15)
+    batch = 32 if image_model.device.type == "cuda" else 4
+    tokens, depths = [], []
+    for start in range(0, len(poses), batch):
+        progress(0.1 + 0.82 * start / len(poses), f"Looking at view {start + 1} of {len(poses)}")
+        drawn = [
+            render(cloud.points, cloud.normals, radii, colors, pose, _PIXELS)
+            for pose in poses[start : start + batch]
+        ]
+        images, depth = (np.stack(part) for part in zip(*drawn, strict=True))
+        pictures = finish(*(torch.from_numpy(part).to(image_model.device) for part in (images, depth)))
+        tokens.append(image_model(pictures).cpu().numpy())
+        depths.append(depth)
+    grids = np.concatenate(tokens)
+    weights = lifting_matrix(cloud.points, poses, np.concatenate(depths), grids.shape[1])
+    return grids.reshape(-1, grids.shape[-1]), weights

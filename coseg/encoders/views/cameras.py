@@ -1,0 +1,57 @@
+"""Choosing a few cameras that between them see most of a scene, as a person with a camera would."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from coseg.encoders.cloud import Cloud
+from coseg.encoders.views.render import render, visible_points
+from coseg.pointops import knn, voxelize
+
+_CANDIDATES_PER_VIEW = 16
+_PROBE = 0.12  # spacing of the coarse cloud that candidates are judged on
+_PROBE_PIXELS = 40
+_GOOD_DEPTH = 2.5  # beyond this, an image patch covers too much of the scene
+
+
+def choose_cameras(cloud: Cloud, count: int) -> np.ndarray:
+    """(count, 4, 3) poses, each the one that adds most to what the earlier ones saw."""
+    kept = np.unique(voxelize(cloud.points, _PROBE), return_index=True)[1]
+    points, normals = cloud.points[kept], cloud.normals[kept]
+    radii = np.maximum(_PROBE, cloud.spacing[kept]).clip(max=2 * _PROBE)
+    poses = _candidates(points, count * _CANDIDATES_PER_VIEW)
+
+    rows, qualities = [], []
+    for pose in poses:
+        _, depth = render(points, normals, radii, points, pose, _PROBE_PIXELS)
+        seen, _, z = visible_points(points, pose, depth, 1.5 * _PROBE)
+        rows.append(seen)
+        qualities.append(np.minimum(1, _GOOD_DEPTH / z) ** 2)
+    starts = np.cumsum([0, *map(len, rows)])
+    quality = csr_array((np.concatenate(qualities), np.concatenate(rows), starts), (len(poses), len(points)))
+
+    # Objects need more looks than bare walls and floors.
+    bend = 1 - np.abs(np.einsum("ij,ikj->ik", normals, normals[knn(points, points, 12)[1]])).mean(axis=1)
+    wanted, chosen = 0.1 + bend, []
+    for _ in range(count):
+        gain = quality @ wanted
+        gain[chosen] = -1
+        chosen.append(int(gain.argmax()))
+        wanted *= 1 - 0.65 * quality[[chosen[-1]]].toarray()[0]
+    return poses[chosen]
+
+
+def _candidates(points: np.ndarray, count: int) -> np.ndarray:
+    """Poses that look at some point from a few steps away; those in free space within the scene first."""
+    rng, tries = np.random.default_rng(0), 8 * count
+    targets = points[rng.integers(len(points), size=tries)]
+    yaw, pitch = rng.uniform(0, 2 * np.pi, tries), np.radians(rng.uniform(-45, 5, tries))
+    forward = np.column_stack([np.cos(yaw) * np.cos(pitch), np.sin(yaw) * np.cos(pitch), np.sin(pitch)])
+    right = np.column_stack([np.sin(yaw), -np.cos(yaw), np.zeros(tries)])
+    position = targets - forward * rng.uniform(1.5, 3.5, (tries, 1))
+
+    # Outside a room a camera sees only the backs of walls; but a lone object has no inside to stand in.
+    outside = knn(points[:, :2], position[:, :2], 1)[0][:, 0] > 0.25
+    cramped = knn(points, position, 1)[0][:, 0] < 0.4
+    low = position[:, 2] < 1.1
+    best = np.argsort(outside + 2 * cramped + 2 * low, kind="stable")[:count]
+    return np.stack([right, np.cross(forward, right), forward, position], axis=1)[best].astype(np.float32)

@@ -1,0 +1,43 @@
+"""Finishing rendered views so that an image model takes them for photographs."""
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from coseg.encoders.cloud import Cloud
+
+
+def surface_colors(cloud: Cloud) -> np.ndarray:
+    """(n, 3) float32 colours: the scan's own at an even exposure, or a tint by height and slope."""
+    if cloud.colors is None:
+        height = np.sqrt((cloud.points[:, 2:] / 2.5).clip(0, 1))
+        tint = np.array([0.55, 0.45, 0.36]) * (1 - height) + np.array([0.85, 0.88, 0.9]) * height
+        return (tint * (0.75 + 0.25 * np.abs(cloud.normals[:, 2:]))).astype(np.float32)
+    gamma = np.log(0.5) / np.log(cloud.colors.mean().clip(0.01, 0.99))
+    return cloud.colors ** np.float32(gamma.clip(0.5, 1.3))
+
+
+def finish(images: torch.Tensor, depths: torch.Tensor) -> torch.Tensor:
+    """(B, H, H, 4) renders and (B, H, H) depths to (B, 3, H, H) pictures in 0..1."""
+    color, drawn = images.permute(0, 3, 1, 2).split([3, 1], dim=1)
+    # Darken what lies behind its surroundings, as ambient light would: it outlines like-coloured things.
+    log_depth = depths[:, None].clamp(0.01, 50).log() * drawn
+    recess = log_depth - _blur(log_depth) / _blur(drawn).clamp(min=1e-4)
+    color = color * (1 - 0.25 * torch.tanh(20 * recess).clamp(min=-0.4))
+    return _fill_holes(torch.cat([color, drawn], dim=1)).clamp(0, 1)
+
+
+def _blur(image: torch.Tensor) -> torch.Tensor:
+    return functional.interpolate(
+        functional.avg_pool2d(functional.avg_pool2d(image, 4), 5, 1, 2), image.shape[-2:], mode="bilinear"
+    )
+
+
+def _fill_holes(image: torch.Tensor) -> torch.Tensor:
+    """Fill (B, 4, H, H) premultiplied colour from ever coarser copies. Blank holes would read as objects."""
+    color = image[:, :3] / image[:, 3:].clamp(min=1e-6)
+    if image.shape[-1] == 1:
+        return color
+    coarse = _fill_holes(functional.avg_pool2d(image, 2, ceil_mode=True))
+    own = (4 * image[:, 3:]).clamp(max=1)
+    return own * color + (1 - own) * functional.interpolate(coarse, image.shape[-2:], mode="bilinear")

@@ -1,0 +1,1 @@
+"""The COSeg head: prototypes, correlations (CMC), their augmentation (HCA) and calibration (BPC)."""

@@ -1,0 +1,129 @@
+"""The default configuration's head: correlations in, one logit per superpoint and slot out.
+
+Every weight is shared between slots, so one set serves any number of classes.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from coseg.encoders import Superpoints
+from coseg.encoders.geometry import REGIONS, SEAMS
+from coseg.head.bpc import BasePrototypes
+from coseg.head.correlation import CUES, Correlator
+from coseg.head.hca import HCALayer
+from coseg.head.paint import STROKE_CUES, Paint
+from coseg.head.prototypes import Prototypes
+
+_DIFFUSION_STEPS = 6
+
+
+@dataclass(frozen=True)
+class HeadConfig:
+    base_classes: int
+    feature_width: int = 256
+    width: int = 32
+    heads: int = 2
+    layers: int = 2
+
+
+class Head(nn.Module):
+    def __init__(self, config: HeadConfig) -> None:
+        super().__init__()
+        self.config, width = config, config.width
+        self.base = BasePrototypes(config.base_classes, config.feature_width)
+        self.project = nn.Sequential(
+            nn.Linear(CUES + STROKE_CUES + 2, 2 * width), nn.ReLU(), nn.Linear(2 * width, width)
+        )
+        self.conductance = nn.Sequential(nn.Linear(SEAMS, 16), nn.ReLU(), nn.Linear(16, config.layers + 2))
+        self.context = nn.ModuleList(LocalContext(width) for _ in range(config.layers + 1))
+        self.augment = nn.ModuleList(HCALayer(width, config.heads, 2 * width) for _ in range(config.layers))
+        self.decode = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 2)
+        )
+
+    def forward(
+        self, scene: Superpoints, correlator: Correlator, paint: Paint | None, *, completing: bool = False
+    ) -> Tensor:
+        """(S, 1 + C) logits, background first.
+
+        `paint` is the scene's own, if it has any. `completing` says that the prototypes come from bare
+        strokes, so that their background is a mere guess.
+        """
+
+        def tensor(values: np.ndarray) -> Tensor:
+            return torch.from_numpy(values).to(correlator.device)
+
+        with torch.no_grad():
+            cues = correlator(scene)
+            strokes = tensor(paint.cues) if paint else cues.new_zeros(*cues.shape[:2], STROKE_CUES)
+            flags = cues.new_zeros(*cues.shape[:2], 2)
+            flags[:, 0, 0], flags[..., 1] = 1, completing
+            left_out = self.base.resembling(correlator.features, correlator.evidence[:, 1:, 0])
+            guidance = self.base.guidance(tensor(scene.features), left_out)
+        neighbours, regions, seams = (
+            tensor(scene.neighbours).long(),
+            tensor(scene.regions).long(),
+            tensor(scene.seams),
+        )
+        conductance = (self.conductance(seams).sigmoid() * seams[..., -1:]).unbind(dim=2)
+
+        x = self.project(torch.cat([cues, strokes, flags], dim=2))
+        for index, context in enumerate(self.context):
+            x = context(x, neighbours, conductance[index], regions)
+            if index < len(self.augment):
+                x = self.augment[index](x, guidance)
+        logits, firmness = self.decode(x).unbind(dim=2)
+        return _diffuse(3 * logits, functional.softplus(firmness) + 0.05, neighbours, conductance[-1])
+
+    def complete(self, paint: Paint) -> Tensor:
+        """(S, 1 + present classes) logits for a painted scene, from its own strokes alone."""
+        paint = paint.only_present()
+        return self(
+            paint.scene, Correlator(paint.prototypes(), self.base.rows.device), paint, completing=True
+        )
+
+    def prototypes(self, paint: Paint) -> Prototypes:
+        """Complete the strokes to a mask within their own scene, and take prototypes from both."""
+        return paint.prototypes(
+            self.complete(paint).softmax(dim=1).cpu().numpy() if paint.incomplete else None
+        )
+
+
+class LocalContext(nn.Module):
+    """Mixes in touching superpoints and enclosing regions: the job of the paper's KPConv decoder."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(width)
+        self.own, self.near = nn.Linear(width, width), nn.Linear(width, width, bias=False)
+        self.regions = nn.ModuleList(nn.Linear(width, width, bias=False) for _ in range(REGIONS))
+        self.out = nn.Linear(width, width)
+
+    def forward(self, x: Tensor, neighbours: Tensor, conductance: Tensor, regions: Tensor) -> Tensor:
+        own = self.norm(x)
+        near = _gather(own.flatten(1), neighbours, conductance / (conductance.sum(dim=1, keepdim=True) + 0.1))
+        mixed = self.own(own) + self.near(near.view_as(own))
+        for region, linear in zip(regions, self.regions, strict=True):
+            sizes = torch.bincount(region)[:, None, None]
+            means = own.new_zeros(len(sizes), *own.shape[1:]).index_add_(0, region, own) / sizes.clamp(min=1)
+            mixed = mixed + linear(means).index_select(0, region)
+        return x + self.out(mixed.relu())
+
+
+def _gather(values: Tensor, neighbours: Tensor, weights: Tensor) -> Tensor:
+    """(S, d) sums of the (S, K) neighbours' (S, d) values under (S, K) weights."""
+    return (
+        values.index_select(0, neighbours.flatten()).unflatten(0, neighbours.shape) * weights[..., None]
+    ).sum(dim=1)
+
+
+def _diffuse(logits: Tensor, firmness: Tensor, neighbours: Tensor, conductance: Tensor) -> Tensor:
+    """Let (S, slots) logits flow along surfaces, from where they are firm to where they are not."""
+    total, anchor = firmness + conductance.sum(dim=1, keepdim=True), firmness * logits
+    for _ in range(_DIFFUSION_STEPS):
+        logits = (anchor + _gather(logits, neighbours, conductance)) / total
+    return logits

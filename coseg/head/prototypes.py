@@ -1,0 +1,76 @@
+"""Multi-prototypes: a region summed up by the means of a few clusters."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from coseg.encoders import Superpoints
+from coseg.pointops import farthest_points, group_mean
+
+_MOST = 1200  # pooled prototypes; beyond this, more scenes would only slow every stroke
+
+
+def cluster(positions: np.ndarray, features: np.ndarray, count: int) -> np.ndarray:
+    """(n,) cluster of each point: seeds spread out in space, and points join the nearest in features."""
+    seeds = farthest_points(positions, count)
+    nearest = (features @ features[seeds].T - 0.5 * (features[seeds] ** 2).sum(axis=1)).argmax(axis=1)
+    nearest[seeds] = np.arange(len(seeds))  # no cluster is left empty
+    return nearest
+
+
+@dataclass(frozen=True, eq=False)
+class Prototypes:
+    """P prototypes, in no meaningful order, for C classes.
+
+    Attributes:
+        features: (P, D) of unit length.
+        shapes: (P, G).
+        colors: (P, 3).
+        slots: (P,) 0 for background, or 1..C.
+        weights: (P, C) how far each counts for its own class and against the others; 0 where unknown.
+        painted: (P,) bool: from paint, and not from the model's own completion of it.
+    """
+
+    features: np.ndarray
+    shapes: np.ndarray
+    colors: np.ndarray
+    slots: np.ndarray
+    weights: np.ndarray
+    painted: np.ndarray
+
+    @classmethod
+    def extract(
+        cls, scene: Superpoints, slots: np.ndarray, weights: np.ndarray, painted: np.ndarray
+    ) -> "Prototypes":
+        """Cluster by (S,) slots and (S,) painted flags. Superpoints with no (S, C) weight drop out."""
+        kinds = np.where(weights.any(axis=1), 2 * slots + painted, -1)
+        group, total = np.full(len(scene), -1), 0
+        for kind in np.unique(kinds[kinds >= 0]):
+            members = np.flatnonzero(kinds == kind)
+            count = min(len(members), int(3 * len(members) ** 0.5), 160)
+            group[members] = total + cluster(scene.positions[members], scene.features[members], count)
+            total += count
+        used = np.flatnonzero(group >= 0)
+        group, say = group[used], weights[used].max(axis=1)
+        features, shapes, colors, weights = (
+            group_mean(values[used], group, say)
+            for values in (scene.features, scene.shapes, scene.colors, weights)
+        )
+        features /= np.linalg.norm(features, axis=1, keepdims=True).clip(1e-9)
+        first = used[np.unique(group, return_index=True)[1]]
+        return cls(features, shapes, colors, slots[first], weights.astype(np.float32), painted[first])
+
+    @classmethod
+    def pool(cls, shots: list["Prototypes"]) -> "Prototypes":
+        """All shots together. Past a limit each slot is thinned evenly, the small ones least."""
+        columns = {f.name: np.concatenate([getattr(shot, f.name) for shot in shots]) for f in fields(cls)}
+        slots = columns["slots"]
+        if len(slots) > _MOST:
+            sizes = np.bincount(slots)
+            quotas = np.minimum(sizes, np.ceil(_MOST * sizes**0.5 / (sizes**0.5).sum())).astype(int)
+            rng = np.random.default_rng(0)
+            kept = np.concatenate(
+                [rng.permutation(np.flatnonzero(slots == s))[:q] for s, q in enumerate(quotas)]
+            )
+            columns = {name: values[kept] for name, values in columns.items()}
+        return cls(**columns)

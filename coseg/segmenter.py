@@ -1,0 +1,140 @@
+"""The model: encode a scene once, learn from paint, segment any scene."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from coseg.cache import EncodingCache
+from coseg.checkpoint import Checkpoint
+from coseg.encoders import EncodedScene, views
+from coseg.encoders.views.image_model import ImageModel
+from coseg.errors import CosegError, LabelError
+from coseg.head.correlation import Correlator
+from coseg.head.paint import Paint
+from coseg.head.prototypes import Prototypes
+from coseg.prediction import Prediction
+from coseg.scene import Scene
+from coseg.support import Example, Shot, Support
+from fspcs_assets import DEFAULT_WEIGHTS
+
+MAX_CLASSES = 500
+
+
+class Segmenter:
+    """COSeg in its default configuration. One thread may learn and segment while another encodes.
+
+    Args:
+        weights: A checkpoint; by default the one that ships.
+        image_model: A hub name or a folder; by default the one that the weights were trained with.
+        device: A torch device; by default CUDA where there is one.
+        cache: Where to keep encodings; by default nowhere.
+    """
+
+    def __init__(
+        self,
+        weights: str | Path | None = None,
+        *,
+        image_model: str | Path | None = None,
+        device: str | torch.device | None = None,
+        cache: EncodingCache | None = None,
+    ) -> None:
+        checkpoint = Checkpoint.load(Path(weights or DEFAULT_WEIGHTS))
+        self.device = _choose_device(device)
+        self.head = checkpoint.head.to(self.device)
+        self.image_model = ImageModel(image_model or checkpoint.image_model, self.device)
+        self._projection, self._cache = checkpoint.projection, cache
+        fitted = hashlib.sha256(self._projection.matrix.tobytes()).hexdigest()[:8]
+        self.encoder = f"views-{views.VERSION}-{fitted}-{self.image_model.identity}"
+        self._latest: Mapping[str, Shot] = {}
+
+    def is_cached(self, scene: Scene) -> bool:
+        return self._cache is not None and self._cache.has(scene, self.encoder)
+
+    def encode(self, scene: Scene, *, progress: views.Progress | None = None) -> EncodedScene:
+        """The slow step. `progress` is called with a fraction and a stage, and may raise to cancel.
+
+        Raises `ImageModelError` if the image model is not available.
+        """
+        if not scene.valid.any():
+            raise CosegError(f"{scene.path}: no point has finite coordinates. Export the scan again.")
+        report = progress or (lambda fraction, stage: None)
+        encoded = self._cache.get(scene, self.encoder) if self._cache else None
+        if encoded is None:
+            encoded = views.lift(scene, self.image_model, report).encode(
+                scene, self._projection, self.encoder
+            )
+            if self._cache:
+                self._cache.put(encoded)
+        report(1.0, "Encoded")
+        return encoded
+
+    @torch.inference_mode()
+    def learn(self, examples: Iterable[tuple]) -> Support:
+        """Learn from `(encoded, labels)` or `(encoded, labels, rejected)`, as `Example` describes them.
+
+        Scenes whose paint is the same as in the previous call cost next to nothing.
+        """
+        by_scene: dict[str, Example] = {}
+        for example in (Example(*given).checked() for given in examples):
+            self.check_encoder(example.encoded.encoder)
+            key = example.encoded.scene.content_hash
+            by_scene[key] = by_scene[key].merged(example) if key in by_scene else example
+        classes = tuple(
+            sorted({int(k) for e in by_scene.values() for k in np.unique(e.labels[e.labels > 0])})
+        )
+        if not classes:
+            raise LabelError("No class is painted. Give some points a label of 1 or more.")
+        if len(classes) > MAX_CLASSES:
+            raise LabelError(
+                f"The labels hold {len(classes):,} classes, over the limit of {MAX_CLASSES}. Merge some."
+            )
+
+        shots = {
+            key: shot for key, example in by_scene.items() if (shot := self._shot(key, example, classes))
+        }
+        self._latest = shots
+        prototypes = Prototypes.pool([shot.prototypes for shot in shots.values()])
+        return Support(classes, shots, Correlator(prototypes, self.device), self.encoder)
+
+    @torch.inference_mode()
+    def segment(
+        self, encoded: EncodedScene, support: Support, *, thresholds: Mapping[int, float] | None = None
+    ) -> Prediction:
+        """Find the support's classes in a scene, which may be one of those that were painted."""
+        self.check_encoder(encoded.encoder)
+        self.check_encoder(support.encoder)
+        shot = support.shots.get(encoded.scene.content_hash)
+        if shot:  # its paint is on the superpoints of the encoding that was learned from
+            encoded = shot.example.encoded
+        logits = self.head(encoded.superpoints, support.correlator, shot.paint if shot else None)
+        scores = logits.softmax(dim=1).cpu().numpy()
+        return Prediction(
+            encoded, support.classes, scores, dict(thresholds or {}), shot.example if shot else None
+        )
+
+    def _shot(self, key: str, example: Example, classes: tuple[int, ...]) -> Shot | None:
+        if (
+            (known := self._latest.get(key))
+            and known.classes == classes
+            and known.example.same_paint(example)
+        ):
+            return known
+        paint = Paint.from_rows(*example, classes)
+        return Shot(example, classes, paint, self.head.prototypes(paint)) if paint.touched.any() else None
+
+    def check_encoder(self, encoder: str) -> None:
+        """Refuse an encoding or a support that this model did not make."""
+        if encoder != self.encoder:
+            raise CosegError(f"This was encoded with {encoder}, not {self.encoder}. Encode it again.")
+
+
+def _choose_device(name: str | torch.device | None) -> torch.device:
+    try:
+        return torch.empty(0, device=name or ("cuda" if torch.cuda.is_available() else "cpu")).device
+    except (RuntimeError, AssertionError) as error:  # a build without CUDA asserts
+        raise CosegError(
+            f"The device {name} is not available. Use cpu, or leave the choice to fspcs."
+        ) from error
