@@ -21,7 +21,7 @@ class Superpoints:
         areas: (S,) float32.
         features: (S, D) float32 of unit length.
         shapes: (S, G) float32 height and shape of the surroundings, scaled for Euclidean distance.
-        colors: (S, 3) float32 lightness and two opponent axes; all zero without colour.
+        colors: (S, 3) float32 lightness and two opponent axes; zero only without colour.
         neighbours: (S, K) int32 touching superpoints, padded with the superpoint itself.
         seams: (S, K, E) float32 measures of the break towards each neighbour.
         regions: (R, S) int32: R coarser partitions, as a group index per superpoint.

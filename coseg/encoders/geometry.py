@@ -22,7 +22,7 @@ def describe(cloud: Cloud, superpoint: np.ndarray, edges: np.ndarray, features: 
     areas = np.bincount(superpoint, 0.8 * np.minimum(cloud.spacing, 0.1) ** 2).astype(np.float32)
     colors = np.zeros_like(positions)
     if cloud.colors is not None:
-        colors = group_mean(cloud.colors, superpoint) @ _OPPONENT
+        colors = group_mean(cloud.colors, superpoint).clip(1e-3) @ _OPPONENT
 
     regions = _regions(features, normals, colors, edges)
     shapes = np.hstack([_local_shape(cloud, positions, normals), _region_shape(positions, regions[0])])

@@ -30,60 +30,55 @@ class Correlator:
     def __init__(self, prototypes: Prototypes, device: torch.device) -> None:
         self.device = device
         self.features, self._shapes, self._colors = self._tensors(prototypes)
-        weights, slots = torch.from_numpy(prototypes.weights), torch.from_numpy(prototypes.slots)
-        own = functional.one_hot(slots, weights.shape[1] + 1).float()
-        weights = torch.cat([weights.mean(dim=1, keepdim=True), weights], dim=1)
-        painted = torch.from_numpy(prototypes.painted)[:, None]
-        # (P, slots) each: what speaks for a slot, what against it, and the painted part of both.
-        self.evidence = (
-            torch.stack([own, 1 - own, own * painted, (1 - own) * painted], 2)
-            .mul(weights[..., None])
-            .to(device)
-        )
+        weights, slots = torch.from_numpy(prototypes.weights).T, torch.from_numpy(prototypes.slots)
+        own = functional.one_hot(slots, len(weights) + 1).T.float()
+        weights = torch.cat([weights.mean(dim=0, keepdim=True), weights])
+        sides = torch.stack([own, 1 - own]) * weights
+        self.membership = sides[0, 1:].T.to(device)  # (P, C)
+        # (4, slots, P): what speaks for a slot, what against it, and the painted part of each.
+        self._evidence = torch.cat([sides, sides * torch.from_numpy(prototypes.painted)]).to(device)
 
-        targets = own[:, 1:].to(device)
+        targets, means = (
+            own[1:].T.to(device),
+            functional.normalize(self._evidence[:2], p=1, dim=2).flatten(0, 1),
+        )
         kernels = self._kernels(self.features, self._shapes, self._colors)
-        self._fits = [_fit(kernel, targets, prototypes.weights) for kernel in kernels]
+        self._readouts = [
+            torch.cat([_fit(kernel, targets, prototypes.weights).T, means]) for kernel in kernels
+        ]
 
     def __call__(self, scene: Superpoints) -> Tensor:
         """(S, 1 + C, CUES) statistics, background first."""
-        evidence = self.evidence.flatten(1)
-        totals = evidence.sum(dim=0)
+        slots = self._evidence.shape[1]
         scores, likeness = [], []
-        for kernel, fit in zip(self._kernels(*self._tensors(scene)), self._fits, strict=True):
-            score, mean = (kernel @ torch.cat([fit, evidence], dim=1)).split(
-                [fit.shape[1], len(totals)], dim=1
-            )
+        for kernel, readout in zip(self._kernels(*self._tensors(scene)), self._readouts, strict=True):
+            score, means = (readout @ kernel).split([slots - 1, 2 * slots])
             # The eighth power leaves only the closest prototypes: a maximum that a matrix product can take.
-            closest = kernel.clamp_(min=1e-4).square_().square_().square_() @ evidence
-            scores.append(torch.cat([1 - score.amax(dim=1, keepdim=True), score], dim=1))
-            likeness += [
-                mean[:, 0::4] / totals[0::4].clamp(min=1e-6),
-                mean[:, 1::4] / totals[1::4].clamp(min=1e-6),
-            ]
-            likeness += (closest + 1e-32).log_().div_(8).exp_().unflatten(1, (-1, 4)).unbind(dim=2)
+            closest = self._evidence.flatten(0, 1) @ kernel.clamp_(min=1e-4).square_().square_().square_()
+            scores.append(torch.cat([1 - score.amax(dim=0, keepdim=True), score]))
+            likeness += [means, closest.sqrt_().sqrt_().sqrt_()]
 
-        score = torch.stack(scores, dim=2)
-        peak = score[..., :3].topk(min(10, len(score)), dim=0).values.mean(dim=0)  # is the class here at all?
-        amount = self.evidence.sum(dim=0).log1p() / 3
-        whole_scene = torch.cat([peak, amount], dim=1).expand(len(score), -1, -1)
-        return torch.cat([2 * score, 2 * torch.stack(likeness, dim=2) - 1, whole_scene], dim=2)
+        score = torch.stack(scores)
+        peak = score[:3].topk(min(10, len(scene))).values.mean(dim=2)  # is the class here at all?
+        whole_scene = torch.cat([peak, self._evidence.sum(dim=2).log1p() / 3])[..., None].expand(
+            -1, -1, len(scene)
+        )
+        cues = [2 * score, 2 * torch.cat(likeness).unflatten(0, (-1, slots)) - 1, whole_scene]
+        return torch.cat(cues).permute(2, 1, 0)
 
     def _tensors(self, source: Superpoints | Prototypes) -> list[Tensor]:
         return [torch.from_numpy(x).to(self.device) for x in (source.features, source.shapes, source.colors)]
 
     def _kernels(self, features: Tensor, shapes: Tensor, colors: Tensor) -> Iterator[Tensor]:
-        """Five (n, P) similarities: by all cues, broad and narrow; by look; by shape; by colour."""
-        look = 1 - cosine(features, self.features)
-        shape = _squared_distance(shapes, self._shapes)
-        color = _squared_distance(colors, self._colors).mul_(
-            colors.any(dim=1)[:, None] & self._colors.any(dim=1)
-        )
-        yield look.add(shape, alpha=0.2).mul_(-0.7).exp_()
-        yield look.add(shape, alpha=0.3).add_(color, alpha=1.5).mul_(-2).clamp_(min=-20).exp_()
-        yield look.mul_(-1).exp_()
-        yield shape.mul_(-0.8).clamp_(min=-20).exp_()
-        yield color.mul_(-8).clamp_(min=-20).exp_()
+        """Five (P, n) similarities: by all cues, broad and narrow; by look; by shape; by colour."""
+        look = cosine(self.features, features).sub_(1)
+        shape, color = _squared_distance(self._shapes, shapes), _squared_distance(self._colors, colors)
+        color *= self._colors[:, 0].all() & colors[:, 0].all()  # compared only if every scene has colour
+        yield look.sub(shape, alpha=0.2).exp2_()
+        yield look.sub(shape, alpha=0.3).sub_(color, alpha=1.5).mul_(3).clamp_(min=-30).exp2_()
+        yield look.mul_(1.5).exp2_()
+        yield shape.mul_(-1.2).clamp_(min=-30).exp2_()
+        yield color.mul_(-12).clamp_(min=-30).exp2_()
 
 
 def _squared_distance(a: Tensor, b: Tensor) -> Tensor:

@@ -24,7 +24,7 @@ _DIFFUSION_STEPS = 6
 @dataclass(frozen=True)
 class HeadConfig:
     base_classes: int
-    feature_width: int = 256
+    feature_width: int = 192
     width: int = 32
     heads: int = 2
     layers: int = 2
@@ -62,7 +62,7 @@ class Head(nn.Module):
             strokes = tensor(paint.cues) if paint else cues.new_zeros(*cues.shape[:2], STROKE_CUES)
             flags = cues.new_zeros(*cues.shape[:2], 2)
             flags[:, 0, 0], flags[..., 1] = 1, completing
-            left_out = self.base.resembling(correlator.features, correlator.evidence[:, 1:, 0])
+            left_out = self.base.resembling(correlator.features, correlator.membership)
             guidance = self.base.guidance(tensor(scene.features), left_out)
         neighbours, regions, seams = (
             tensor(scene.neighbours).long(),
@@ -105,7 +105,8 @@ class LocalContext(nn.Module):
 
     def forward(self, x: Tensor, neighbours: Tensor, conductance: Tensor, regions: Tensor) -> Tensor:
         own = self.norm(x)
-        near = _gather(own.flatten(1), neighbours, conductance / (conductance.sum(dim=1, keepdim=True) + 0.1))
+        weights = conductance / (conductance.sum(dim=1, keepdim=True) + 0.1)
+        near = functional.embedding_bag(neighbours, own.flatten(1), mode="sum", per_sample_weights=weights)
         mixed = self.own(own) + self.near(near.view_as(own))
         for region, linear in zip(regions, self.regions, strict=True):
             sizes = torch.bincount(region)[:, None, None]
@@ -114,16 +115,10 @@ class LocalContext(nn.Module):
         return x + self.out(mixed.relu())
 
 
-def _gather(values: Tensor, neighbours: Tensor, weights: Tensor) -> Tensor:
-    """(S, d) sums of the (S, K) neighbours' (S, d) values under (S, K) weights."""
-    return (
-        values.index_select(0, neighbours.flatten()).unflatten(0, neighbours.shape) * weights[..., None]
-    ).sum(dim=1)
-
-
 def _diffuse(logits: Tensor, firmness: Tensor, neighbours: Tensor, conductance: Tensor) -> Tensor:
     """Let (S, slots) logits flow along surfaces, from where they are firm to where they are not."""
     total, anchor = firmness + conductance.sum(dim=1, keepdim=True), firmness * logits
     for _ in range(_DIFFUSION_STEPS):
-        logits = (anchor + _gather(logits, neighbours, conductance)) / total
+        around = logits.index_select(0, neighbours.flatten()).unflatten(0, neighbours.shape)
+        logits = (anchor + (around * conductance[..., None]).sum(dim=1)) / total
     return logits

@@ -47,7 +47,7 @@ class Prototypes:
         group, total = np.full(len(scene), -1), 0
         for kind in np.unique(kinds[kinds >= 0]):
             members = np.flatnonzero(kinds == kind)
-            count = min(len(members), int(3 * len(members) ** 0.5), 160)
+            count = min(len(members), int(2.5 * len(members) ** 0.5), 128)
             group[members] = total + cluster(scene.positions[members], scene.features[members], count)
             total += count
         used = np.flatnonzero(group >= 0)

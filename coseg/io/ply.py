@@ -55,12 +55,12 @@ def read(path: Path) -> tuple[np.ndarray, Extras]:
 def write(file: BinaryIO, vertices: np.ndarray, extras: Extras) -> None:
     """Write (N,) structured rows in the encoding, and with the other elements, of `extras`."""
     layout = _layout(extras, _vertex_element(extras))
+    # Lists keep their declaration, and so do a text file's floats, which are held as doubles.
     declared = {prop.name: prop for prop in layout["vertex"].properties}
+    kinds = {name: vertices.dtype[name].str[1:] for name in vertices.dtype.names or ()}
     properties = [
-        declared[name]
-        if name in declared and not name.startswith("scalar_")
-        else PlyProperty(name, vertices.dtype[name].str[1:])
-        for name in vertices.dtype.names or ()
+        declared[name] if kind in ("O", "f8") and name in declared else PlyProperty(name, kind)
+        for name, kind in kinds.items()
     ]
     vertex = PlyElement("vertex", properties, len(vertices))
     vertex.data = vertices
@@ -148,6 +148,8 @@ def _read_binary(body: bytes, extras: Extras) -> np.ndarray:
 
 def _read_text(body: bytes, extras: Extras) -> np.ndarray:
     lines, start = [line for line in body.splitlines() if line.strip()], 0
+    if len(lines) > (described := sum(element.count for element in extras.elements)):
+        raise ValueError(f"it holds {len(lines):,} rows where its header describes {described:,}")
     for element in extras.elements:
         own = lines[start : start + element.count]
         if len(own) < element.count:
@@ -157,8 +159,10 @@ def _read_text(body: bytes, extras: Extras) -> np.ndarray:
             vertices = _parse_vertices(own, extras)
         else:
             element.data = b"\n".join([*own, b""])
-    if len(lines) > start:
-        raise ValueError(f"it holds {len(lines):,} rows where its header describes {start:,}")
+            try:
+                PlyData.read(io.BytesIO(_lone_header(extras, element, len(own[-1:])) + b"".join(own[-1:])))
+            except PlyParseError as error:
+                raise _cut_off(element, element.count - 1) from error
     return vertices
 
 

@@ -9,7 +9,9 @@ from scipy.spatial import KDTree
 def knn(points: np.ndarray, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     """(q, k) distances and indices of each query's nearest points. With fewer than k, the last repeats."""
     ranks = np.minimum(np.arange(1, k + 1), len(points))
-    return KDTree(points, balanced_tree=False).query(queries, ranks, workers=-1)
+    return KDTree(points, balanced_tree=False).query(
+        queries, ranks, workers=-1 if len(queries) > 10_000 else 1
+    )
 
 
 def unique_edges(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -49,9 +49,7 @@ def fit_projection(paths: list[Path], width: int) -> views.Projection:
     """The mean image feature of these rooms, and their `width` directions of most variance."""
     features = np.concatenate([np.load(path)["features"][::4] for path in paths]).astype(np.float32)
     mean = features.mean(axis=0)
-    variances, axes = np.linalg.eigh(np.cov(features, rowvar=False))
-    # A touch of whitening, so that wall against floor does not drown every finer difference.
-    matrix = (axes * variances.clip(1e-9) ** -0.15)[:, : -width - 1 : -1]
+    matrix = np.linalg.eigh(np.cov(features, rowvar=False))[1][:, : -width - 1 : -1]
     return views.Projection(mean, np.ascontiguousarray(matrix, np.float32))
 
 

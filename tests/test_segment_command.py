@@ -1,0 +1,116 @@
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from plyfile import PlyData, PlyElement
+
+import coseg
+from coseg import Source
+from fspcs_app.batch import plan_outputs
+
+
+def fspcs(folder, *arguments):
+    command = [Path(sys.executable).with_name("fspcs"), "segment", *arguments]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+
+
+def save(path, scene, **fields):
+    columns = {name: scene.fields[name] for name in scene.fields.dtype.names} | fields
+    path.parent.mkdir(exist_ok=True)
+    PlyData(
+        [PlyElement.describe(np.rec.fromarrays(list(columns.values()), names=list(columns)), "vertex")]
+    ).write(path)
+
+
+@pytest.fixture
+def folder(tmp_path, meeting_room):
+    small = meeting_room.scene.take(np.arange(0, 3000))
+    save(tmp_path / "scan.ply", small)
+    save(tmp_path / "painted.ply", small, label=(np.arange(3000) < 100).astype("i4"))
+    save(tmp_path / "blank.ply", small, label=np.zeros(3000, "i4"))
+    (tmp_path / "empty.ply").touch()
+    (tmp_path / "no scans").mkdir()
+    return tmp_path
+
+
+def test_a_batch_goes_on_past_a_bad_scene_and_keeps_existing_labels(tmp_path, meeting_room, dining_room):
+    paint = meeting_room.dabs(chair=4).astype("i4")
+    own = np.where(np.arange(len(dining_room.scene)) < 50, 9, -1).astype("f4")
+    save(tmp_path / "a" / "salle é.ply", meeting_room.scene, label=paint)
+    save(tmp_path / "b" / "salle é.ply", dining_room.scene, scalar_label=own)
+    (tmp_path / "a" / "cut.ply").write_bytes(dining_room.scene.path.read_bytes()[:5000])
+
+    run = fspcs(tmp_path, "--support", "a/salle é.ply", "--out", "out", "a", "b")
+    assert run.returncode == 1
+    assert len(run.stderr.splitlines()) == 1
+    assert "cut.ply: it is cut off" in run.stderr
+    assert run.stdout.count("class 4: ") == 2
+
+    first, second = (PlyData.read(tmp_path / "out" / name / "salle é.ply")["vertex"] for name in "ab")
+    np.testing.assert_array_equal(first["label"], paint)
+    np.testing.assert_array_equal(first["scalar_source"] != Source.PREDICTED, paint >= 0)
+    np.testing.assert_array_equal(second["scalar_label"] == 9, own == 9)
+    np.testing.assert_array_equal(second["x"], dining_room.scene.fields["x"])
+    assert dining_room.iou(second["scalar_label"] == 4, "chair") > 0.5
+
+
+def test_a_second_run_replaces_predictions_but_nothing_else(folder, segmenter, meeting_room):
+    example = meeting_room.encoded, meeting_room.dabs(chair=2)
+    coseg.save_classes(folder / "a.fspcs", segmenter, [example], names={2: "chair"})
+    scene, ones = coseg.read_scene(folder / "scan.ply"), np.ones(3000)
+    for name, source in [("scan.ply", Source.PREDICTED), ("painted.ply", Source.PAINTED)]:
+        coseg.write_scene(folder / "out" / name, scene, labels=ones, confidence=ones, sources=ones * source)
+    shutil.copy(meeting_room.scene.path, folder / "out" / "blank.ply")
+    before = {name: (folder / "out" / name).read_bytes() for name in ("painted.ply", "blank.ply")}
+
+    run = fspcs(folder, "--classes", "a.fspcs", "--out", "out", "scan.ply", *before)
+    assert run.returncode == 1
+    assert "would be lost" in run.stderr
+    assert "no earlier result" in run.stderr
+    assert all((folder / "out" / name).read_bytes() == content for name, content in before.items())
+    assert coseg.read_labels(coseg.read_scene(folder / "out" / "scan.ply")).names == {2: "chair"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--support", "gone.ply", "--out", "out", "scan.ply"], "gone.ply: cannot be read"),
+        (["--support", "scan.ply", "--out", "out", "scan.ply"], "scan.ply: has no field named label"),
+        (["--support", "blank.ply", "--out", "out", "scan.ply"], "blank.ply: no class is painted"),
+        (
+            ["--support", "painted.ply", "--unlabelled", "1", "--out", "out", "scan.ply"],
+            "no class is painted",
+        ),
+        (["--support", "painted.ply", "--out", "out", "empty.ply"], "empty.ply: the file is empty"),
+        (["--support", "painted.ply", "--out", "out", "no scans"], "no scans: the folder holds no"),
+        (["--support", "painted.ply", "--out", ".", "scan.ply"], "would overwrite an input"),
+        (["--support", "painted.ply", "--out", "blank.ply", "scan.ply"], "blank.ply: is a file"),
+        (
+            ["--support", "painted.ply", "--image-model", "no scans", "--out", "out", "scan.ply"],
+            "--image-model FOLDER",
+        ),
+        (["--out", "out", "scan.ply"], "nothing to learn from"),
+    ],
+)
+def test_bad_input_gets_one_line_and_changes_nothing(folder, arguments, message):
+    before = {path: path.read_bytes() for path in folder.rglob("*.ply")}
+    run = fspcs(folder, *arguments)
+    assert run.returncode == 1
+    assert message in run.stderr
+    assert len(run.stderr.splitlines()) == 1
+    assert {path: path.read_bytes() for path in folder.rglob("*.ply")} == before
+
+
+def test_outputs_mirror_folders_only_where_names_clash(tmp_path):
+    for name in ("x/a/room.ply", "x/b/c/ROOM.PLY", "x/hall.ply", "x/out/hall.ply"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    outputs = plan_outputs([tmp_path / "x", tmp_path / "x/a/../hall.ply"], tmp_path / "x/out")
+    assert sorted(str(path.relative_to(tmp_path / "x/out")) for path in outputs.values()) == [
+        "a/room.ply",
+        "b/c/ROOM.PLY",
+        "hall.ply",
+    ]
