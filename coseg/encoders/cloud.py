@@ -9,10 +9,12 @@ from coseg.pointops import group_mean, knn, voxelize
 from coseg.scene import Scene
 
 VOXEL = 0.025
-MAX_VOXELS = 400_000
+MAX_VOXELS = 1_000_000
+_COARSEST_VOXEL = 0.15
+_GROUND_CELL = 1.0
 _NEIGHBOURS = 12
 _ROOM_WIDTH = 20.0
-_SPARSE_SPACING = 0.12
+_SPARSE_SPACING = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,16 +40,38 @@ class Cloud:
     neighbours: np.ndarray
 
     @cached_property
-    def area(self) -> float:
-        """Surface area in square working units, about the same however densely it was scanned."""
-        return float(voxelize(self.points, 0.1).max() + 1) / 100
+    def heights(self) -> np.ndarray:
+        """(n,) above the floor; in a scene wider than a room, above the ground nearby, which may slope."""
+        if _extent(self.points) <= _ROOM_WIDTH:
+            return self.points[:, 2]
+        column = voxelize(self.points * np.array([1, 1, 0], np.float32), _GROUND_CELL)
+        lowest = np.full(column.max() + 1, np.inf, np.float32)
+        np.minimum.at(lowest, column, self.points[:, 2])
+        centres = group_mean(self.points[:, :2], column)
+        # Eroding and then dilating takes off what stands on the ground and leaves slopes as they are.
+        around = knn(centres, centres, 25)[1]
+        ground = np.sort(lowest[around], axis=1)[:, 1][around].max(axis=1)
+        distances, nearest = knn(centres, self.points[:, :2], 4)
+        ground = np.average(ground[nearest], axis=1, weights=1 / (distances + 0.1) ** 2)
+        return (self.points[:, 2] - ground).astype(np.float32)
+
+
+def surface_area(points: np.ndarray) -> float:
+    """In square working units; about the same however densely the (n, 3) points were scanned."""
+    return float(voxelize(points, 0.1).max() + 1) / 100
 
 
 def make_cloud(scene: Scene) -> Cloud:
     rows = scene.points[scene.valid]
     unit = _choose_unit(rows)
-    while (voxel := voxelize(rows, VOXEL * unit)).max() >= MAX_VOXELS:
-        unit *= 1.5
+    size = VOXEL * unit
+    voxel = voxelize(rows, size)
+    # A large scene gets coarser voxels but keeps its scale, so that it still compares with small ones.
+    while (count := voxel.max() + 1) > MAX_VOXELS:
+        size *= max(1.1, (count / MAX_VOXELS) ** 0.5)
+        voxel = voxelize(rows, size)
+    while size / unit > _COARSEST_VOXEL:
+        unit *= 10
     points = (group_mean(rows, voxel) / unit).clip(-1e5, 1e5).astype(np.float32)
     points[:, 2] -= _floor_height(points[:, 2])
 
@@ -57,6 +81,7 @@ def make_cloud(scene: Scene) -> Cloud:
     if scene.colors is not None:
         colors = group_mean(scene.colors[scene.valid].astype(np.float32), voxel) / 255
     distances, neighbours = knn(points, points, _NEIGHBOURS)
+    neighbours = neighbours.astype(np.int32)
     normals = principal_axes(points[neighbours])[1][:, :, 0]
     spacing = np.maximum(distances[:, 4], VOXEL).astype(np.float32)
     return Cloud(unit, voxel_of_row, points, colors, np.ascontiguousarray(normals), spacing, neighbours)
@@ -71,8 +96,7 @@ def principal_axes(patches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _choose_unit(points: np.ndarray) -> float:
     """A power of ten, so that like scenes agree: 1 for rooms, 10 for a wide and sparse survey tile."""
-    low, high = np.percentile(points[:: len(points) // 100_000 + 1], [1, 99], axis=0)
-    extent, unit = float((high - low).max()), 1.0
+    extent, unit = _extent(points), 1.0
     if extent > _ROOM_WIDTH:
         thinned = group_mean(points, voxelize(points, VOXEL))
         spacing = np.median(knn(thinned, thinned[:: len(thinned) // 2000 + 1], 5)[0][:, 4])
@@ -81,6 +105,12 @@ def _choose_unit(points: np.ndarray) -> float:
     while 0 < extent / unit < 0.5:
         unit /= 10
     return unit
+
+
+def _extent(points: np.ndarray) -> float:
+    """The longest side of the bounding box, stray points aside."""
+    low, high = np.percentile(points[:: len(points) // 100_000 + 1], [1, 99], axis=0)
+    return float((high - low).max())
 
 
 def _floor_height(heights: np.ndarray) -> float:

@@ -19,13 +19,18 @@ def describe(cloud: Cloud, superpoint: np.ndarray, edges: np.ndarray, features: 
     positions = group_mean(cloud.points, superpoint)
     outer = (cloud.normals[:, :, None] * cloud.normals[:, None, :]).reshape(-1, 9)
     normals = np.linalg.eigh(group_mean(outer, superpoint).reshape(-1, 3, 3))[1][:, :, 2]
-    areas = np.bincount(superpoint, 0.8 * np.minimum(cloud.spacing, 0.1) ** 2).astype(np.float32)
+    areas = np.bincount(superpoint, 0.8 * np.minimum(cloud.spacing, 0.15) ** 2).astype(np.float32)
     colors = np.zeros_like(positions)
     if cloud.colors is not None:
         colors = group_mean(cloud.colors, superpoint).clip(1e-3) @ _OPPONENT
 
     regions = _regions(features, normals, colors, edges)
-    shapes = np.hstack([_local_shape(cloud, positions, normals), _region_shape(positions, regions[0])])
+    grounded = np.column_stack([positions[:, :2], group_mean(cloud.heights, superpoint)])
+    shapes = [
+        2.5 * _height_scale(grounded[:, 2:]),
+        _local_shape(cloud, positions, normals),
+        _region_shape(grounded, regions[0]),
+    ]
     neighbours = _neighbours(positions, edges)
     seams = _seams(positions, normals, features, colors, neighbours)
     return Superpoints(
@@ -33,7 +38,7 @@ def describe(cloud: Cloud, superpoint: np.ndarray, edges: np.ndarray, features: 
         np.ascontiguousarray(normals),
         areas,
         features,
-        shapes.astype(np.float32),
+        np.hstack(shapes).astype(np.float32),
         colors,
         neighbours.astype(np.int32),
         seams.astype(np.float32),
@@ -47,7 +52,7 @@ def _height_scale(heights: np.ndarray) -> np.ndarray:
 
 
 def _local_shape(cloud: Cloud, positions: np.ndarray, normals: np.ndarray) -> np.ndarray:
-    columns = [2.5 * _height_scale(positions[:, 2]), np.abs(normals[:, 2])]
+    columns = [np.abs(normals[:, 2])]
     for scale in _SCALES:
         coarse = group_mean(cloud.points, voxelize(cloud.points, scale))
         patches = coarse[knn(coarse, positions, 24)[1]]
@@ -88,8 +93,10 @@ def _regions(features: np.ndarray, normals: np.ndarray, colors: np.ndarray, edge
 
 def leading_components(values: np.ndarray, count: int) -> np.ndarray:
     """(n, count) coordinates of (n, d) values along their directions of most variance."""
-    centred = values - values.mean(axis=0)
-    return centred @ np.linalg.eigh(centred.T @ centred)[1][:, : -count - 1 : -1]
+    mean = values.mean(axis=0)
+    sample = values[:: len(values) // 20_000 + 1] - mean
+    axes = np.ascontiguousarray(np.linalg.eigh(sample.T @ sample)[1][:, : -count - 1 : -1])
+    return values @ axes - mean @ axes
 
 
 def _neighbours(positions: np.ndarray, edges: np.ndarray) -> np.ndarray:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from coseg.encoders.cloud import Cloud
+from coseg.encoders.cloud import Cloud, surface_area
 from coseg.pointops import group_mean, unique_edges
 
 _PER_SQUARE_METRE = 36
-_MOST = 20_000
+_MOST = 40_000
 
 
 def oversegment(cloud: Cloud, appearance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -19,7 +19,7 @@ def oversegment(cloud: Cloud, appearance: np.ndarray) -> tuple[np.ndarray, np.nd
         descriptor.append(cloud.colors * 2.5)
     near = cloud.neighbours[:, 1:8]
     edges = unique_edges(np.repeat(np.arange(len(near)), near.shape[1]), near.ravel())
-    count = int(np.clip(cloud.area * _PER_SQUARE_METRE, 200, _MOST))
+    count = int(np.clip(surface_area(cloud.points) * _PER_SQUARE_METRE, 200, _MOST))
     return ward_merge(np.hstack(descriptor), np.ones(len(near)), edges, count)
 
 
@@ -44,8 +44,9 @@ def ward_merge(
     descriptor = descriptor.astype(np.float32)
     while len(descriptor) > count and edges.size:
         a, b = edges
-        gap = descriptor[a] - descriptor[b]
-        cost = np.einsum("ij,ij->i", gap, gap) * sizes[a] * sizes[b] / (sizes[a] + sizes[b])
+        gaps = (descriptor[i] - descriptor[j] for i, j in np.array_split(edges, len(a) // 20_000 + 1, axis=1))
+        cost = np.concatenate([np.einsum("ij,ij->i", gap, gap) for gap in gaps])
+        cost = cost * sizes[a] * sizes[b] / (sizes[a] + sizes[b])
         # Faint noise breaks the ties of regular grids, which would merge one pair a round.
         cost = (cost + 1e-9) * (1 + 1e-3 * np.random.default_rng(0).random(len(cost)))
         cheapest = np.full(len(descriptor), np.inf)

@@ -46,7 +46,7 @@ class Calibration(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.norm = nn.LayerNorm((2, width))
+        self.norm = nn.LayerNorm([2, width])
         self.mix = nn.Parameter(torch.tensor([1.0, 0.0]))
 
     def forward(self, background: Tensor, guidance: Tensor) -> Tensor:

@@ -48,7 +48,7 @@ class Paint:
     @cached_property
     def present(self) -> np.ndarray:
         """(C,) bool: the classes painted in this scene."""
-        return self.positive.any(axis=0)
+        return self.positive.max(axis=0) > 0
 
     @cached_property
     def touched(self) -> np.ndarray:
@@ -118,10 +118,10 @@ class Paint:
                 cues[:, slot, side * _SIDE_CUES + 1 : (side + 1) * _SIDE_CUES] = nearness[key]
         return cues
 
-    def _nearness(self, sources: np.ndarray) -> np.ndarray | float:
+    def _nearness(self, sources: np.ndarray) -> np.ndarray:
         """(S, 9) in 0..2: nearness to these superpoints by air and along surfaces, and likeness."""
         if len(sources) == 0:
-            return 0.0
+            return np.zeros((1, _SIDE_CUES - 1))
         scene = self.scene
         gap, nearest = (values[:, 0] for values in knn(scene.positions[sources], scene.positions, 1))
         nearest = sources[nearest]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy.sparse import csr_array
+from scipy.sparse import coo_array, csr_array
 
 from coseg.encoders.cloud import Cloud, make_cloud
 from coseg.encoders.encoded import EncodedScene
@@ -13,9 +13,10 @@ from coseg.encoders.geometry import describe, leading_components
 from coseg.encoders.superpoints import oversegment
 from coseg.encoders.views.cameras import choose_cameras
 from coseg.encoders.views.image_model import ImageModel
-from coseg.encoders.views.lift import lifting_matrix
+from coseg.encoders.views.lift import lifting_matrix, view_weights
 from coseg.encoders.views.pictures import finish, surface_colors
 from coseg.encoders.views.render import render
+from coseg.encoders.views.tiles import make_tiles
 from coseg.pointops import group_mean
 from coseg.scene import Scene
 
@@ -76,23 +77,22 @@ def lift(scene: Scene, image_model: ImageModel, progress: Progress) -> Lifted:
 
 def _look(cloud: Cloud, image_model: ImageModel, progress: Progress) -> tuple[np.ndarray, csr_array]:
     """(t, D) patch features of all views, and the (n, t) weights that lift them to the points."""
-    # Rooms all get about the same number of views, which keeps their time even; buildings get more.
-    poses = choose_cameras(
-        cloud, int(np.clip(cloud.area * 0.6, 8, 24) + np.clip(cloud.area / 8 - 24, 0, 168))
-    )
-    colors, radii = surface_colors(cloud), (0.8 * cloud.spacing).clip(max=0.15)
-    batch = 32 if image_model.device.type == "cuda" else 4
-    tokens, depths = [], []
-    for start in range(0, len(poses), batch):
-        progress(0.1 + 0.82 * start / len(poses), f"Looking at view {start + 1} of {len(poses)}")
-        drawn = [
-            render(cloud.points, cloud.normals, radii, colors, pose, _PIXELS)
-            for pose in poses[start : start + batch]
-        ]
-        images, depth = (np.stack(part) for part in zip(*drawn, strict=True))
-        pictures = finish(*(torch.from_numpy(part).to(image_model.device) for part in (images, depth)))
-        tokens.append(image_model(pictures).cpu().numpy())
-        depths.append(depth)
-    grids = np.concatenate(tokens)
-    weights = lifting_matrix(cloud.points, poses, np.concatenate(depths), grids.shape[1])
-    return grids.reshape(-1, grids.shape[-1]), weights
+    tiles, colors = make_tiles(cloud), surface_colors(cloud)
+    radii, total = (0.8 * cloud.spacing).clip(max=0.15), sum(tile.views for tile in tiles)
+    batch = 24 if image_model.device.type == "cuda" else 4
+    tokens = []
+    views: list[tuple[np.ndarray, coo_array]] = []
+    for tile in tiles:
+        discs = [values[tile.rows] for values in (cloud.points, cloud.normals, radii, colors)]
+        poses = choose_cameras(cloud, tile)
+        for some in np.split(poses, range(batch, len(poses), batch)):
+            progress(0.05 + 0.87 * len(views) / total, f"Looking at view {len(views) + 1} of {total}")
+            images, depths = map(
+                np.stack, zip(*(render(*discs, pose, _PIXELS) for pose in some), strict=True)
+            )
+            pictures = finish(*(torch.from_numpy(part).to(image_model.device) for part in (images, depths)))
+            grids = image_model(pictures)
+            tokens.append(grids.flatten(0, 2).half().cpu().numpy())
+            for pose, depth in zip(some, depths, strict=True):
+                views.append((tile.rows, view_weights(discs[0], pose, depth, grids.shape[1])))
+    return np.concatenate(tokens, dtype=np.float32), lifting_matrix(cloud.points, views)

@@ -10,7 +10,7 @@ from coseg.encoders.cloud import Cloud
 def surface_colors(cloud: Cloud) -> np.ndarray:
     """(n, 3) float32 colours: the scan's own at an even exposure, or a tint by height and slope."""
     if cloud.colors is None:
-        height = np.sqrt((cloud.points[:, 2:] / 2.5).clip(0, 1))
+        height = np.sqrt((cloud.heights[:, None] / 2.5).clip(0, 1))
         tint = np.array([0.55, 0.45, 0.36]) * (1 - height) + np.array([0.85, 0.88, 0.9]) * height
         return (tint * (0.75 + 0.25 * np.abs(cloud.normals[:, 2:]))).astype(np.float32)
     gamma = np.log(0.5) / np.log(cloud.colors.mean().clip(0.01, 0.99))
