@@ -1,0 +1,1 @@
+"""The two commands: `fspcs` and `fspcs-annotate`."""

@@ -1,0 +1,99 @@
+"""The `fspcs-annotate` command."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import coseg
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+
+_MODEL, _SERVING = "Model", "Serving a team"
+
+
+@app.command()
+def annotate(
+    scenes: Annotated[
+        list[Path] | None,
+        Argument(
+            metavar="[SCENE | FOLDER]...", help="Point clouds to add to the project.", show_default=False
+        ),
+    ] = None,
+    demo: Annotated[bool, Option("--demo", help="Open three generated rooms.")] = False,
+    project: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Where the work is kept.", show_default="fspcs-project, or fspcs-demo"),
+    ] = None,
+    port: Annotated[
+        int | None,
+        Option(
+            min=0, max=65535, metavar="N", help="The port to listen on.", show_default="7860 or the next free"
+        ),
+    ] = None,
+    no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
+    desktop: Annotated[bool, Option("--desktop", help="Open the app in a window of its own.")] = False,
+    image_model: Annotated[
+        str | None, Option(metavar="NAME|FOLDER", help="The encoder's image model.", rich_help_panel=_MODEL)
+    ] = None,
+    device: Annotated[
+        str | None,
+        Option(help="cpu, cuda or cuda:N.", show_default="CUDA if present", rich_help_panel=_MODEL),
+    ] = None,
+    cache: Annotated[
+        Path | None,
+        Option(
+            metavar="DIR",
+            help="Where encodings are kept.",
+            show_default="in the project",
+            rich_help_panel=_MODEL,
+        ),
+    ] = None,
+    cache_gb: Annotated[
+        float, Option(min=0, help="The most that they may take.", rich_help_panel=_MODEL)
+    ] = 5,
+    host: Annotated[str, Option(help="The address to listen on.", rich_help_panel=_SERVING)] = "127.0.0.1",
+    logins: Annotated[
+        Path | None, Option(metavar="FILE", help="One name:password a line.", rich_help_panel=_SERVING)
+    ] = None,
+    allow_host: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="A name by which people reach the server.", rich_help_panel=_SERVING),
+    ] = None,
+) -> None:
+    """Paint a class in one point cloud, and review where the model finds it in the others."""
+    # Imported here so that --help waits for none of it.
+    from fspcs_app import launch
+    from fspcs_app.desktop import find_browser
+    from fspcs_assets import DEMO_SCENES
+
+    folder = project or Path("fspcs-demo" if demo else "fspcs-project")
+    access = launch.access_for(host, logins, allow_host or [])
+    window = find_browser() if desktop else None
+    files = launch.find_files([*(DEMO_SCENES if demo else []), *(scenes or [])])
+    listener = launch.listen(host, port)
+
+    def open_model() -> "coseg.Segmenter":
+        encodings = coseg.EncodingCache(cache or folder / "cache", max_bytes=int(cache_gb * 1e9))
+        return coseg.Segmenter(image_model=image_model, device=device, cache=encodings)
+
+    workspace = launch.open_workspace(folder, files, open_model, demo=demo, shared=bool(access.logins))
+    launch.serve(workspace, access, listener, window=window, browser=not no_browser)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    status = 0
+    try:
+        app(arguments)
+    except coseg.CosegError as error:
+        print(error, file=sys.stderr)
+        status = 1
+    except SystemExit as stop:
+        status = int(stop.code or 0)
+    # Every edit is on the disk already. An ordinary exit would wait for the model, or abort inside it.
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)

@@ -1,0 +1,1 @@
+"""What leaves a project: labelled scenes, saved classes, thumbnails and the quality report."""

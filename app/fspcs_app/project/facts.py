@@ -1,0 +1,62 @@
+"""What the viewer must know of a scene's shape, measured once when the scene is added."""
+
+from __future__ import annotations
+
+import numpy as np
+from pydantic import BaseModel
+from scipy.spatial import KDTree
+
+import coseg
+
+SAMPLE_SIZE = 20_000
+
+
+class Facts(BaseModel, frozen=True):
+    """Lengths are in metres, in the frame of `scene.points`."""
+
+    low: tuple[float, float, float]
+    high: tuple[float, float, float]
+    """The box round the scene, less stray points, which must not decide where the camera goes."""
+    spacing: float
+    """How wide a point must be drawn for surfaces to look closed."""
+    ceiling: float | None
+    """The height at which to slice a closed room open."""
+    has_labels: bool
+
+    @classmethod
+    def of(cls, scene: coseg.Scene) -> Facts:
+        rows = np.flatnonzero(scene.valid)
+        chosen = np.random.default_rng(0).choice(rows, min(len(rows), SAMPLE_SIZE), replace=False)
+        sample = scene.points[chosen]
+        low, high = np.percentile(sample, [0.1, 99.9], axis=0)
+        distinct = np.unique(sample, axis=0)
+        gaps, _ = KDTree(distinct).query(distinct[::8], k=[min(5, len(distinct))])
+        # Scans are surfaces, so gaps shrink with the square root of the number of points.
+        spacing = 1.5 * np.median(gaps) * np.sqrt(len(sample) / len(rows))
+        return cls(
+            low=low.tolist(),
+            high=high.tolist(),
+            spacing=float(spacing) or 0.01,
+            ceiling=_ceiling(sample, low, high),
+            has_labels=_has_labels(scene),
+        )
+
+
+def _ceiling(points: np.ndarray, low: np.ndarray, high: np.ndarray) -> float | None:
+    """Just under a level, above head height, that covers much of the ground plan."""
+    size = np.maximum(high - low, 1e-6)
+    cells = np.clip((points[:, :2] - low[:2]) / size[:2] * 16, 0, 15).astype(int) @ [16, 1]
+    level = max(low[2] + 1.8, high[2] - 0.35)
+    above = points[:, 2] > level
+    # Walls reach that high too, but only along the edge of the plan.
+    if len(np.unique(cells[above])) < 0.45 * len(np.unique(cells)):
+        return None
+    return float(level)
+
+
+def _has_labels(scene: coseg.Scene) -> bool:
+    try:
+        found = coseg.read_labels(scene)
+    except coseg.CosegError:
+        return False  # A field that holds no usable labels is no reason to refuse the points.
+    return found is not None and bool((found.labels > 0).any())

@@ -1,0 +1,55 @@
+/** Accepting and rejecting proposals. What is decided is exactly what is on the screen. */
+
+import { counted, toast } from '../dom.js';
+import { findClass, state, update } from '../store.js';
+import { save } from './outbox.js';
+import { Edit } from './unsaved.js';
+
+/** The cloud, if its proposals are in view. Nobody should decide on what they cannot see. */
+export function reviewable() {
+  if (state.showProposals && !['label', 'uncertainty'].includes(state.colorBy)) return state.cloud;
+  update({ showProposals: true, colorBy: ['label', 'uncertainty'].includes(state.colorBy) ? 'prediction' : state.colorBy });
+  toast('The proposals were out of view. Here they are: try again.');
+  return null;
+}
+
+/**
+ * Decide on the proposals among some rows.
+ * @param {'accept' | 'reject'} verb @param {Iterable<number>} rows
+ */
+export async function decide(verb, rows) {
+  const { cloud } = state;
+  if (!cloud) return;
+  const { labels, proposals } = cloud.layers;
+  const open = [...rows].filter((row) => proposals[row] && !labels[row]);
+  const edit = new Edit(cloud, verb).add(open, (row) => proposals[row]);
+  if (!edit.rows.length) toast(open.length ? 'Those proposals are hidden or locked.' : 'Nothing is proposed there.');
+  else toast(`${verb === 'accept' ? 'Accepted' : 'Rejected'} ${counted(edit.rows.length, 'point')}.${leftOver(open.length - edit.rows.length)}`);
+  await save(edit);
+}
+
+/** @param {'accept' | 'reject'} verb */
+export function decideClass(verb) {
+  const cloud = reviewable();
+  if (!findClass(state.current)) return toast('Choose a class first.');
+  if (cloud) decide(verb, cloud.rowsWhere((row) => cloud.layers.proposals[row] === state.current));
+}
+
+export function rejectScene() {
+  const cloud = reviewable();
+  if (cloud) decide('reject', cloud.rowsWhere((row) => cloud.layers.proposals[row]));
+}
+
+/** Accept the proposals, and the rest as background. The scene is done unless proposals remain. */
+export async function acceptScene() {
+  const cloud = reviewable();
+  if (!cloud) return;
+  if (state.model !== 'ready') return toast('There are no proposals to accept yet.');
+  const { labels, proposals } = cloud.layers;
+  const edit = new Edit(cloud, 'accept').add(cloud.rowsWhere((row) => !labels[row]), (row) => proposals[row]);
+  const left = cloud.rowsWhere((row) => proposals[row] && !labels[row]).length;
+  if (await save(edit, left === 0)) toast(left ? `Accepted what is shown.${leftOver(left)}` : 'Scene accepted and marked as done.');
+}
+
+/** @param {number} count */
+const leftOver = (count) => (count ? ` Still open: ${counted(count, 'hidden or locked point')}.` : '');

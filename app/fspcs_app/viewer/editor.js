@@ -1,0 +1,141 @@
+/** The main viewport: what it shows of the open scene, and the moves of its camera. */
+
+import { get } from './api.js';
+import { byId, toast } from './dom.js';
+import { sent } from './edit/outbox.js';
+import { startPointer } from './edit/pointer.js';
+import { NO_CLIP, state, update, watch } from './store.js';
+import { axes, Camera, corners, moved, VIEWS } from './view/camera.js';
+import { currentLook, Viewport } from './view/viewport.js';
+
+/** @import { Clip, ColorBy } from './store.js' */
+/** @import { Pose } from './view/camera.js' */
+/** @import { Cloud } from './view/cloud.js' */
+
+const MARKER_MILLISECONDS = 5000;
+
+export const camera = new Camera();
+/** @type {Viewport} */
+export let viewport;
+/** How each scene was left, by hash. @type {Map<string, {pose: Pose, clip: Clip}>} */
+const visited = new Map();
+/** The place that the model asked about. @type {number[] | null} */
+let marker = null;
+
+export function startEditor() {
+  viewport = new Viewport(/** @type {HTMLCanvasElement} */ (byId('canvas')), camera, currentLook);
+  viewport.addEventListener('draw', drawGuides);
+  watch(['cloud'], open);
+  let clipped = false;
+  watch(['cloud', 'clip', 'hidden', 'solo', 'showProposals'], () => (clipped = applyVisibility()));
+  watch(['layers'], () => clipped && applyVisibility());
+  watch(['layers', 'clip', 'hidden', 'solo', 'project', 'theme', 'colorBy', 'shading', 'pointSize', 'showProposals'], () => viewport.redraw());
+  startPointer(viewport);
+}
+
+/** The ways in which this cloud can be coloured. @returns {ColorBy[]} */
+export function colorModes() {
+  const { colors, intensity } = state.cloud?.shape ?? {};
+  /** @type {ColorBy[]} */
+  const modes = ['rgb', 'height', 'intensity', 'label', 'prediction', 'uncertainty'];
+  return modes.filter((mode) => (mode !== 'rgb' || colors) && (mode !== 'intensity' || intensity));
+}
+
+/** The clip box that takes the ceiling off a closed room. @param {Cloud} cloud @returns {Clip} */
+export function openClip(cloud) {
+  const { ceiling } = cloud.shape;
+  return [[0, 1], [0, 1], [0, ceiling === null ? 1 : cloud.fraction(2, ceiling)]];
+}
+
+/** Fit what is shown into the view. @param {keyof VIEWS} [view] Without one, the angles stay. */
+export function frame(view) {
+  if (state.cloud) camera.flyTo(viewport.framing(state.cloud, state.cloud.box(state.clip), view && VIEWS[view]));
+}
+
+/** Fly to the place where paint would teach the model most, from a side where nothing is in the way. */
+export async function showUnsure() {
+  const { cloud, scene } = state;
+  if (!cloud) return;
+  await sent();
+  const { row } = await get(`scenes/${scene}/unsure`);
+  if (cloud !== state.cloud) return;
+  if (row === null) return toast('The model has no doubts left in this scene.');
+  const target = cloud.position(row);
+  if (!cloud.layers.shown[row]) {
+    /** @type {Clip} */
+    const clip = state.clip.map(([from, to], axis) => {
+      const at = cloud.fraction(axis, target[axis]);
+      return [at < from ? 0 : from, at > to ? 1 : to];
+    });
+    update({ clip, hidden: [], solo: null });
+  }
+  const distance = Math.min(camera.reach, Math.max(camera.reach / 3, 60 * cloud.shape.spacing));
+  const sides = [0.8, 0.35, -0.4].flatMap((pitch) => [0, 1, -1, 2, -2, 3].map((turn) => ({ yaw: camera.pose.yaw + turn * 1.05, pitch })));
+  const blocked = sides.map((side) => countInTheWay(cloud, target, axes(side).forward, distance));
+  camera.flyTo({ target, distance, flat: false, ...sides[blocked.indexOf(Math.min(...blocked))] });
+  marker = target;
+  setTimeout(() => {
+    if (marker === target) marker = null;
+    drawGuides();
+  }, MARKER_MILLISECONDS);
+  toast('Paint what is in the ring, as its class or as background.');
+}
+
+/** Shown points near the line of sight. @param {Cloud} cloud @param {number[]} target @param {number[]} forward @param {number} distance */
+function countInTheWay({ count, shape: { points, spacing }, layers: { shown } }, [tx, ty, tz], [fx, fy, fz], distance) {
+  let found = 0;
+  for (let row = 0; row < count; row++) {
+    const x = points[3 * row] - tx, y = points[3 * row + 1] - ty, z = points[3 * row + 2] - tz;
+    const before = -(x * fx + y * fy + z * fz);
+    if (shown[row] && before > 4 * spacing && before < distance && x * x + y * y + z * z - before * before < 4 * spacing ** 2) found++;
+  }
+  return found;
+}
+
+function open() {
+  const { cloud } = state;
+  if (viewport.cloud) visited.set(viewport.cloud.hash, { pose: camera.pose, clip: state.clip });
+  marker = null;
+  viewport.show(cloud);
+  if (!cloud) return drawGuides();
+  const clip = visited.get(cloud.hash)?.clip ?? openClip(cloud);
+  camera.set(visited.get(cloud.hash)?.pose ?? viewport.framing(cloud, cloud.box(clip), VIEWS.perspective));
+  const modes = colorModes();
+  update({ clip, colorBy: modes.includes(state.colorBy) ? state.colorBy : modes[0] });
+}
+
+/** Returns whether what is shown depends on the labels. */
+function applyVisibility() {
+  const { cloud, clip, hidden, solo, showProposals } = state;
+  if (!cloud) return false;
+  /** @param {number} row */
+  const isShown = (row) => {
+    const id = showProposals ? cloud.classOf(row) : cloud.layers.labels[row];
+    return solo === null ? !hidden.includes(id) : id === solo;
+  };
+  const filters = solo !== null || hidden.length > 0;
+  cloud.showOnly(clip, filters ? isShown : null);
+  return filters;
+}
+
+/** The clip box, if it cuts the ground plan, and the marker. */
+function drawGuides() {
+  const { cloud, lens } = viewport;
+  let path = '';
+  if (cloud && String(state.clip.slice(0, 2)) !== String(NO_CLIP.slice(0, 2))) {
+    const box = corners(cloud.box(state.clip));
+    box.forEach((from, index) => {
+      for (const bit of [1, 2, 4].filter((axis) => !(index & axis))) {
+        const ends = [from, box[index | bit]];
+        const [a, b] = ends.map((end) => lens.project(end).depth - lens.near);
+        if (a <= 0 && b <= 0) continue;
+        if (a < 0 || b < 0) ends[a < 0 ? 0 : 1] = moved(from, moved(ends[1], from, -1), a / (a - b));
+        path += `M${ends.map((end) => lens.project(end)).map(({ x, y }) => `${x} ${y}`).join('L')}`;
+      }
+    });
+  }
+  byId('clip-box').setAttribute('d', path);
+  const at = marker && lens.project(marker);
+  byId('marker').hidden = !at || at.depth <= lens.near;
+  if (at) byId('marker').style.translate = `${at.x}px ${at.y}px`;
+}

@@ -1,0 +1,29 @@
+/** A modal dialog that is gone once closed. */
+
+import { byId, iconButton, make } from '../dom.js';
+
+/** @import { Child } from '../dom.js' */
+
+/** @param {string} title @param {(close: () => void) => Child[]} build */
+export function showDialog(title, build) {
+  const close = () => dialog.close();
+  /** @type {HTMLDialogElement} */
+  const dialog = make(
+    'dialog',
+    { 'aria-label': title, onclose: () => dialog.remove(), onpointerdown: (event) => event.target === dialog && close() },
+    make('div', {}, make('h2', {}, title), ...build(close), iconButton('close', 'Close', close)),
+  );
+  byId('app').append(dialog);
+  dialog.showModal();
+  return dialog;
+}
+
+/** A form whose button runs `onsubmit` and stays on the page. @param {() => unknown} onsubmit @param {...Child} children */
+export function form(onsubmit, ...children) {
+  /** @param {Event} event */
+  const submit = (event) => {
+    event.preventDefault();
+    return onsubmit();
+  };
+  return make('form', { class: 'line', onsubmit: submit }, ...children);
+}

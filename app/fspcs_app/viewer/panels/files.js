@@ -1,0 +1,115 @@
+/** Files in and out: opening, uploading, downloading, and saved classes. */
+
+import { download, Failure, post } from '../api.js';
+import { byId, counted, make, toast } from '../dom.js';
+import { sent } from '../edit/outbox.js';
+import { currentScene, state, update } from '../store.js';
+import { refresh, reloadScene } from '../sync.js';
+import { form, showDialog } from './dialog.js';
+
+/** @import { Query } from '../api.js' */
+
+const CLASSES_SUFFIX = '.fspcs';
+
+export function startFiles() {
+  const app = byId('app');
+  app.addEventListener('dragover', (event) => {
+    event.preventDefault();
+    app.classList.toggle('dropping', event.dataTransfer?.types.includes('Files'));
+  });
+  app.addEventListener('dragleave', () => app.classList.remove('dropping'));
+  app.addEventListener('drop', (event) => {
+    event.preventDefault();
+    app.classList.remove('dropping');
+    upload([...(event.dataTransfer?.files ?? [])]);
+  });
+  byId('save-classes').addEventListener('click', () => fetchFile('classes/download'));
+  byId('load-classes').addEventListener('click', () => chooseFiles([CLASSES_SUFFIX]));
+}
+
+/** Download once the edits made so far are in. @param {string} path @param {Query} [query] */
+export async function fetchFile(path, query) {
+  toast('Preparing the download…');
+  await sent();
+  await download(path, query);
+  toast('Downloaded.');
+}
+
+export function showOpen() {
+  const { mayOpenPaths, suffixes = [] } = state.server ?? {};
+  const path = make('input', { type: 'text', required: true, placeholder: 'A file or a folder', 'aria-label': 'Path' });
+  showDialog('Open scenes', (close) => {
+    const choose = () => {
+      close();
+      chooseFiles(suffixes);
+    };
+    const open = async () => {
+      close();
+      toast(`Opening ${path.value}…`);
+      const { scenes, faults } = await post('open', { body: { path: path.value }, seen: state.seen });
+      await show(scenes);
+      for (const fault of faults) toast(fault, 'fault');
+    };
+    return [
+      make('button', { class: 'dropzone', onclick: choose }, make('b', {}, 'Choose files to upload'), `or drop them on the page: ${suffixes.join(' ')}`),
+      mayOpenPaths && make('p', {}, 'Or give a path on this computer, to use files where they are, without a copy.'),
+      mayOpenPaths && form(open, path, make('button', {}, 'Open')),
+    ];
+  });
+}
+
+export function showDownloads() {
+  const scene = state.view === 'dataset' ? undefined : currentScene();
+  const proposals = make('input', { type: 'checkbox', checked: true });
+  showDialog('Download', (close) => {
+    /** @param {string} title @param {string} text @param {string} path */
+    const choice = (title, text, path) => {
+      const onclick = () => {
+        close();
+        return fetchFile(path, { proposals: proposals.checked });
+      };
+      return make('button', { class: 'choice', onclick }, make('b', {}, title), text);
+    };
+    return [
+      scene && choice('This scene', `${scene.name} with every row and field, plus label, confidence and source.`, `scenes/${scene.id}/download`),
+      choice('All scenes', 'A zip of every scene that has labels or proposals, with a table of the classes.', 'download'),
+      make('label', { class: 'line' }, proposals, 'Include open proposals, marked as predicted'),
+    ];
+  });
+}
+
+/** @param {string[]} suffixes */
+function chooseFiles(suffixes) {
+  const input = make('input', { type: 'file', multiple: true, accept: suffixes.join(',') });
+  input.addEventListener('change', () => upload([...(input.files ?? [])]));
+  input.click();
+}
+
+/** One bad file does not stop the others. @param {File[]} files */
+async function upload(files) {
+  const scenes = [];
+  for (const [index, file] of files.entries()) {
+    const isClasses = file.name.toLowerCase().endsWith(CLASSES_SUFFIX);
+    const body = new FormData();
+    body.append('file', file);
+    toast(`Uploading ${file.name}${files.length > 1 ? ` (${index + 1} of ${files.length})` : ''}…`);
+    try {
+      const answer = await post(isClasses ? 'classes/upload' : 'upload', { body, seen: state.seen });
+      if (isClasses) toast(`Loaded ${answer.names.join(', ')}.`);
+      else scenes.push(...answer.scenes);
+    } catch (error) {
+      if (!(error instanceof Failure)) throw error;
+      toast(error.message, 'fault');
+    }
+  }
+  await show(scenes);
+}
+
+/** @param {number[]} scenes */
+async function show(scenes) {
+  await refresh();
+  if (!scenes.length) return;
+  toast(`Opened ${counted(scenes.length, 'scene')}.`);
+  update({ scene: scenes[0], view: scenes.length > 1 ? state.view : 'annotate' });
+  await reloadScene();
+}

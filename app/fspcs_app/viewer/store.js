@@ -1,0 +1,119 @@
+/** The page's state. Panels watch it; commands and the server change it. */
+
+/** @import { Cloud } from './view/cloud.js' */
+
+/**
+ * @typedef {{id: number, name: string, color: string, threshold: number, locked: boolean, saved: unknown[]}} LabelClass
+ * @typedef {object} SceneInfo
+ * @property {number} id
+ * @property {string} name
+ * @property {string} hash
+ * @property {number} rows
+ * @property {'new' | 'proposed' | 'in review' | 'done'} status
+ * @property {string | null} problem
+ * @property {boolean} hasLabels Whether its file has labels that could be imported.
+ * @property {number} revision
+ * @property {Record<number, number>} labelled Points per class.
+ * @property {Record<number, number>} proposed
+ * @property {number | null} doubt
+ * @property {number} need Its place in the order of review.
+ *
+ * @typedef {object} Project
+ * @property {string} name
+ * @property {number} revision
+ * @property {LabelClass[]} classes
+ * @property {SceneInfo[]} scenes
+ * @property {(number | null)[]} undo The scenes with something to undo; null is the whole project.
+ * @property {(number | null)[]} redo
+ *
+ * @typedef {object} Server
+ * @property {{title: string, fraction: number} | null} job
+ * @property {{total: number, ended: number, state: string, faults: string[]} | null} batch
+ * @property {number} unread
+ * @property {string[]} faults
+ * @property {boolean} demo
+ * @property {boolean} mayOpenPaths
+ * @property {string[]} suffixes
+ * @property {string[]} palette
+ * @property {string} user
+ *
+ * @typedef {'rgb' | 'height' | 'intensity' | 'label' | 'prediction' | 'uncertainty'} ColorBy
+ * @typedef {[number, number][]} Clip Per axis, the kept range as fractions of the scene's box.
+ */
+
+/** @type {Clip} */
+export const NO_CLIP = [[0, 1], [0, 1], [0, 1]];
+
+/** What the browser remembers between visits. */
+const PREFERENCES = {
+  theme: matchMedia('(prefers-color-scheme: light)').matches ? 'light' : 'dark',
+  /** The radius, in CSS pixels. */
+  brushSize: 18,
+  pointSize: 1,
+  shading: true,
+};
+
+export const state = {
+  ...PREFERENCES,
+  .../** @type {{}} */ (JSON.parse(localStorage.getItem('fspcs') ?? '{}')),
+  project: /** @type {Project} */ ({ name: '', revision: -1, classes: [], scenes: [], undo: [], redo: [] }),
+  server: /** @type {Server | null} */ (null),
+  /** The last revision that the screen reflects. The server refuses to overwrite anything newer. */
+  seen: 0,
+  /** Edits that the server has not acknowledged, and what is holding them up. */
+  unsaved: 0,
+  saveFault: '',
+  offline: '',
+
+  view: /** @type {'annotate' | 'dataset' | 'sampling'} */ ('annotate'),
+  scene: Number(sessionStorage.getItem('fspcs-scene')),
+  cloud: /** @type {Cloud | null} */ (null),
+  sceneFault: '',
+  /** Counts changes to the cloud's layers, which happen in place. */
+  layers: 0,
+  model: /** @type {'waiting' | 'untaught' | 'ready' | 'failed'} */ ('waiting'),
+  modelFault: '',
+  /** The current class's threshold while its slider is held. */
+  trial: /** @type {number | null} */ (null),
+
+  tool: 'brush',
+  /** The class being painted; 0 is background. */
+  current: 0,
+  /** How far below the visible surface a selection reaches, in metres. */
+  depth: 0,
+  through: false,
+  /** Hidden classes; 0 is the points with neither label nor proposal. */
+  hidden: /** @type {number[]} */ ([]),
+  solo: /** @type {number | null} */ (null),
+  clip: NO_CLIP,
+  colorBy: /** @type {ColorBy} */ ('rgb'),
+  showProposals: true,
+};
+
+/** @typedef {keyof typeof state} Key */
+/** @type {{keys: Key[], react: () => void}[]} */
+const watchers = [];
+
+/** @param {Partial<typeof state>} patch */
+export function update(patch) {
+  const changed = /** @type {Key[]} */ (Object.keys(patch)).filter((key) => patch[key] !== state[key]);
+  Object.assign(state, patch);
+  for (const { keys, react } of watchers) {
+    if (keys.some((key) => changed.includes(key))) react();
+  }
+}
+
+/** Run `react` now, and whenever one of the keys changes. @param {Key[]} keys @param {() => void} react */
+export function watch(keys, react) {
+  watchers.push({ keys, react });
+  react();
+}
+
+export const layersChanged = () => update({ layers: state.layers + 1 });
+export const currentScene = () => state.project.scenes.find((scene) => scene.id === state.scene);
+/** @param {number} id */
+export const findClass = (id) => state.project.classes.find((known) => known.id === id);
+
+const preferred = /** @type {Key[]} */ (Object.keys(PREFERENCES));
+watch(preferred, () => localStorage.setItem('fspcs', JSON.stringify(state, preferred)));
+watch(['scene'], () => sessionStorage.setItem('fspcs-scene', String(state.scene)));

@@ -1,0 +1,156 @@
+/** Keeps the page up to date with the server: the project, the open scene, its marks and proposals. */
+
+import { Failure, get, pause } from './api.js';
+import { toast } from './dom.js';
+import { previewUnsaved } from './edit/unsaved.js';
+import { currentScene, findClass, layersChanged, state, update, watch } from './store.js';
+import { Cloud } from './view/cloud.js';
+
+const POLL_MILLISECONDS = 600;
+
+let version = '';
+/** What the marks on the screen were fetched for. */
+let marksFor = '';
+/** The revision that the proposals on the screen follow from; -1 if they must be fetched again. */
+let proposalsAt = -1;
+
+export async function startSync() {
+  watch(['scene'], () => {
+    update({ cloud: null, sceneFault: '', model: 'waiting' });
+    refresh();
+  });
+  watch(['current'], refresh);
+  watch(['trial'], () => state.trial === null || refreshProposals());
+  for (;;) {
+    await pause(POLL_MILLISECONDS);
+    if (!document.hidden) await refresh();
+  }
+}
+
+/** Fetch whatever has changed. Resolves once the project and the marks are current. */
+export const refresh = oneAtATime(async () => {
+  try {
+    await fetchState();
+    await fetchCloud();
+    await fetchMarks();
+    update({ offline: '' });
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    update({ offline: error.message });
+    return;
+  }
+  fetchProposals();
+});
+
+export function refreshProposals() {
+  proposalsAt = -1;
+  return fetchProposals();
+}
+
+/** After a refusal that may since have been mended. */
+export function reloadScene() {
+  update({ sceneFault: '' });
+  return refresh();
+}
+
+/** After a refused edit, whose preview is still on the screen. */
+export function forgetMarks() {
+  marksFor = '';
+}
+
+async function fetchState() {
+  const { project, version: latest, ...server } = await get('state', { query: { known: version } });
+  version = latest;
+  if (JSON.stringify(server) !== JSON.stringify(state.server)) update({ server });
+  if (!project) return;
+  const [isFirst, hadClasses, hadProblem] = [state.project.revision < 0, state.project.classes.length, currentScene()?.problem];
+  update({ project });
+  if (!currentScene()) update({ scene: project.scenes[0]?.id ?? 0 });
+  if (hadProblem && !currentScene()?.problem) update({ sceneFault: '' });
+  if (isFirst || !hadClasses || (state.current && !findClass(state.current))) {
+    update({ current: project.classes[0]?.id ?? 0 });
+  }
+  if (state.solo && !findClass(state.solo)) update({ solo: null });
+}
+
+async function fetchCloud() {
+  const scene = currentScene();
+  if (!scene || state.sceneFault || state.cloud?.hash === scene.hash) return;
+  try {
+    const cloud = new Cloud(scene.hash, await get(`scenes/${scene.id}/points`));
+    // Nothing may be painted before the existing labels show.
+    if (await fetchMarks(cloud)) {
+      proposalsAt = -1;
+      update({ cloud });
+    }
+  } catch (error) {
+    if (!(error instanceof Failure) || error.passing) throw error;
+    if (scene.id === state.scene) update({ sceneFault: error.message });
+  }
+}
+
+/** Returns whether the marks are those of the scene that is open now. */
+async function fetchMarks(cloud = state.cloud) {
+  const [scene, { current, project, seen }] = [currentScene(), state];
+  const wanted = `${scene?.hash} ${scene?.revision} ${current} ${project.classes.map(({ id }) => id)}`;
+  if (cloud && (wanted !== marksFor || cloud !== state.cloud)) {
+    if (scene?.hash !== cloud.hash) return false;
+    const answered = state.unsaved;
+    const { labels, sources, rejected, others } = await get(`scenes/${scene.id}/marks`, { query: { current }, seen });
+    if (scene.id !== state.scene) return false;
+    // An edit that was acknowledged meanwhile may be missing from these; the next round has it.
+    if (cloud === state.cloud && state.unsaved < answered) return true;
+    if (others.length && cloud === state.cloud) {
+      toast(`${others.map((/** @type {string} */ who) => (who === state.server?.user ? 'Another tab' : who)).join(' and ')} changed this scene.`);
+    }
+    marksFor = wanted;
+    show(cloud, { labels, sources, rejected });
+  }
+  update({ seen: project.revision });
+  return true;
+}
+
+const fetchProposals = oneAtATime(async () => {
+  const { cloud, scene, trial, current } = state;
+  if (!cloud || proposalsAt >= state.project.revision) return;
+  const query = trial === null ? {} : { trial: current, threshold: trial };
+  // Claimed before asking, so that an edit made meanwhile can set it back and get another round.
+  proposalsAt = Infinity;
+  try {
+    const { revision, proposals, doubt } = await get(`scenes/${scene}/proposals`, { query });
+    proposalsAt = Math.min(proposalsAt, revision);
+    if (cloud !== state.cloud) return;
+    show(cloud, { proposals: proposals ?? new Uint16Array(cloud.count), doubt: doubt ?? new Uint8Array(cloud.count) });
+    update({ model: proposals ? 'ready' : 'untaught' });
+    performance.mark('fspcs-proposals', { detail: revision });
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    proposalsAt = -1;
+    if (cloud !== state.cloud || error.passing) return;
+    update(error.pending ? { model: 'waiting' } : { model: 'failed', modelFault: error.message });
+  }
+});
+
+/** @param {Cloud} cloud @param {Partial<Cloud['layers']>} layers */
+function show(cloud, layers) {
+  cloud.set(layers);
+  previewUnsaved(cloud);
+  layersChanged();
+}
+
+/** Calls made while `task` runs share one more run after it. @param {() => Promise<void>} task */
+function oneAtATime(task) {
+  let last = Promise.resolve();
+  let queued = false;
+  return () => {
+    if (!queued) {
+      queued = true;
+      const run = () => {
+        queued = false;
+        return task();
+      };
+      last = last.then(run, run);
+    }
+    return last;
+  };
+}

@@ -1,0 +1,53 @@
+"""The web application, put together."""
+
+import mimetypes
+from pathlib import Path
+
+import gradio as gr
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+
+from coseg import CosegError
+from fspcs_app.assist.jobs import Pending
+from fspcs_app.errors import Conflict, NotSaved
+from fspcs_app.web import project_routes, scene_routes
+from fspcs_app.web.guard import Access, Guard
+from fspcs_app.web.workspace import Workspace
+
+VIEWER = Path(__file__).parents[1] / "viewer"
+
+# Windows takes this from the registry, where it is often wrong, and browsers then refuse the modules.
+mimetypes.add_type("text/javascript", ".js")
+
+
+def create_app(workspace: Workspace, access: Access) -> FastAPI:
+    app = FastAPI(openapi_url=None)
+    app.state.workspace = workspace
+    app.include_router(project_routes.router, prefix="/api")
+    app.include_router(scene_routes.router, prefix="/api")
+    app.mount("/viewer", StaticFiles(directory=VIEWER))
+    app.add_exception_handler(CosegError, _explain)
+    app.add_exception_handler(Pending, _explain)
+    app.add_middleware(Guard, access=access)
+
+    with gr.Blocks(title="fspcs", analytics_enabled=False, fill_width=True) as page:
+        gr.HTML("", js_on_load="import('/viewer/main.js').then((app) => app.start(element));")
+    return gr.mount_gradio_app(
+        app,
+        page,
+        path="/",
+        theme=gr.themes.Base(font=["system-ui"], font_mono=["monospace"]),
+        favicon_path=str(VIEWER / "icon.svg"),
+        footer_links=[],
+        run_history=False,
+        ssr_mode=False,
+        enable_monitoring=False,
+    )
+
+
+async def _explain(_: Request, error: Exception) -> Response:
+    if isinstance(error, Pending):
+        return JSONResponse({"message": str(error)}, 202)
+    status = 409 if isinstance(error, Conflict) else 507 if isinstance(error, NotSaved) else 400
+    return JSONResponse({"message": str(error)}, status)
