@@ -12,9 +12,7 @@ from coseg.checkpoint import Checkpoint
 from coseg.encoders import EncodedScene, views
 from coseg.encoders.views.image_model import ImageModel
 from coseg.errors import CosegError, LabelError
-from coseg.head.correlation import Correlator
 from coseg.head.paint import Paint
-from coseg.head.prototypes import Prototypes
 from coseg.prediction import Prediction
 from coseg.scene import Scene
 from coseg.support import Example, Shot, Support
@@ -71,7 +69,6 @@ class Segmenter:
         report(1.0, "Encoded")
         return encoded
 
-    @torch.inference_mode()
     def learn(self, examples: Iterable[tuple]) -> Support:
         """Learn from `(encoded, labels)` or `(encoded, labels, rejected)`, as `Example` describes them.
 
@@ -96,8 +93,7 @@ class Segmenter:
             key: shot for key, example in by_scene.items() if (shot := self._shot(key, example, classes))
         }
         self._latest = shots
-        prototypes = Prototypes.pool([shot.prototypes for shot in shots.values()])
-        return Support(classes, shots, Correlator(prototypes, self.device), self.encoder)
+        return Support(classes, shots, self.encoder)
 
     @torch.inference_mode()
     def segment(
@@ -109,7 +105,10 @@ class Segmenter:
         shot = support.shots.get(encoded.scene.content_hash)
         if shot:  # its paint is on the superpoints of the encoding that was learned from
             encoded = shot.example.encoded
-        logits = self.head(encoded.superpoints, support.correlator, shot.paint if shot else None)
+            others = [other.prototypes for other in support.shots.values() if other is not shot]
+            logits = self.head.painted(shot.paint, others)
+        else:
+            logits = self.head(encoded.superpoints, support.correlator)
         scores = logits.softmax(dim=1).cpu().numpy()
         return Prediction(
             encoded, support.classes, scores, dict(thresholds or {}), shot.example if shot else None
@@ -123,7 +122,7 @@ class Segmenter:
         ):
             return known
         paint = Paint.from_rows(*example, classes)
-        return Shot(example, classes, paint, self.head.prototypes(paint)) if paint.touched.any() else None
+        return Shot(example, classes, paint, self.head) if paint.touched.any() else None
 
     def check_encoder(self, encoder: str) -> None:
         """Refuse an encoding or a support that this model did not make."""

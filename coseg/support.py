@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ import numpy as np
 from coseg.encoders import EncodedScene
 from coseg.errors import LabelError
 from coseg.head.correlation import Correlator
+from coseg.head.network import Head
 from coseg.head.paint import Paint
 from coseg.head.prototypes import Prototypes
 
@@ -67,12 +69,17 @@ class Example(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Shot:
-    """What was learned from one example, for the given classes."""
+    """One example, made ready for the given classes."""
 
     example: Example
     classes: tuple[int, ...]
     paint: Paint
-    prototypes: Prototypes
+    head: Head
+
+    @cached_property
+    def prototypes(self) -> Prototypes:
+        """Made when another scene first needs them, so that a stroke costs one pass of the head, not two."""
+        return self.head.prototypes(self.paint)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,5 +94,10 @@ class Support:
 
     classes: tuple[int, ...]
     shots: Mapping[str, Shot] = field(repr=False)
-    correlator: Correlator = field(repr=False)
     encoder: str
+
+    @cached_property
+    def correlator(self) -> Correlator:
+        """All shots' prototypes, for scenes that have no paint of their own."""
+        shots = list(self.shots.values())
+        return Correlator(Prototypes.pool([shot.prototypes for shot in shots]), shots[0].head.device)

@@ -3,6 +3,7 @@
 Every weight is shared between slots, so one set serves any number of classes.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,7 +37,7 @@ class Head(nn.Module):
         self.config, width = config, config.width
         self.base = BasePrototypes(config.base_classes, config.feature_width)
         self.project = nn.Sequential(
-            nn.Linear(CUES + STROKE_CUES + 2, 2 * width), nn.ReLU(), nn.Linear(2 * width, width)
+            nn.Linear(CUES + STROKE_CUES + 1, 2 * width), nn.ReLU(), nn.Linear(2 * width, width)
         )
         self.conductance = nn.Sequential(nn.Linear(SEAMS, 16), nn.ReLU(), nn.Linear(16, config.layers + 2))
         self.context = nn.ModuleList(LocalContext(width) for _ in range(config.layers + 1))
@@ -45,23 +46,33 @@ class Head(nn.Module):
             nn.LayerNorm(width), nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 2)
         )
 
-    def forward(
-        self, scene: Superpoints, correlator: Correlator, paint: Paint | None, *, completing: bool = False
-    ) -> Tensor:
-        """(S, 1 + C) logits, background first.
+    @property
+    def device(self) -> torch.device:
+        return self.base.rows.device
 
-        `paint` is the scene's own, if it has any. `completing` says that the prototypes come from bare
-        strokes, so that their background is a mere guess.
-        """
+    def painted(self, paint: Paint, others: Sequence[Prototypes] = ()) -> Tensor:
+        """(S, 1 + C) logits for a painted scene, from its bare strokes and other scenes' prototypes."""
+        return self(
+            paint.scene, Correlator(Prototypes.pool([paint.prototypes(), *others]), self.device), paint
+        )
+
+    @torch.no_grad()
+    def prototypes(self, paint: Paint) -> Prototypes:
+        """What a painted scene tells others: its strokes, and the mask that they complete to."""
+        if not paint.incomplete:
+            return paint.prototypes()
+        return paint.prototypes(self.painted(paint.only_present()).softmax(dim=1).cpu().numpy())
+
+    def forward(self, scene: Superpoints, correlator: Correlator, paint: Paint | None = None) -> Tensor:
+        """(S, 1 + C) logits, background first. `paint` is the scene's own, if it has any."""
 
         def tensor(values: np.ndarray) -> Tensor:
-            return torch.from_numpy(values).to(correlator.device)
+            return torch.from_numpy(values).to(self.device)
 
         with torch.no_grad():
             cues = correlator(scene)
             strokes = tensor(paint.cues) if paint else cues.new_zeros(*cues.shape[:2], STROKE_CUES)
-            flags = cues.new_zeros(*cues.shape[:2], 2)
-            flags[:, 0, 0], flags[..., 1] = 1, completing
+            is_background = torch.eye(cues.shape[1], 1, device=self.device).expand(len(scene), -1, -1)
             left_out = self.base.resembling(correlator.features, correlator.membership)
             guidance = self.base.guidance(tensor(scene.features), left_out)
         neighbours, regions, seams = (
@@ -71,26 +82,13 @@ class Head(nn.Module):
         )
         conductance = (self.conductance(seams).sigmoid() * seams[..., -1:]).unbind(dim=2)
 
-        x = self.project(torch.cat([cues, strokes, flags], dim=2))
+        x = self.project(torch.cat([cues, strokes, is_background], dim=2))
         for index, context in enumerate(self.context):
             x = context(x, neighbours, conductance[index], regions)
             if index < len(self.augment):
                 x = self.augment[index](x, guidance)
         logits, firmness = self.decode(x).unbind(dim=2)
         return _diffuse(3 * logits, functional.softplus(firmness) + 0.05, neighbours, conductance[-1])
-
-    def complete(self, paint: Paint) -> Tensor:
-        """(S, 1 + present classes) logits for a painted scene, from its own strokes alone."""
-        paint = paint.only_present()
-        return self(
-            paint.scene, Correlator(paint.prototypes(), self.base.rows.device), paint, completing=True
-        )
-
-    def prototypes(self, paint: Paint) -> Prototypes:
-        """Complete the strokes to a mask within their own scene, and take prototypes from both."""
-        return paint.prototypes(
-            self.complete(paint).softmax(dim=1).cpu().numpy() if paint.incomplete else None
-        )
 
 
 class LocalContext(nn.Module):

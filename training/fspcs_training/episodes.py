@@ -8,7 +8,8 @@ from coseg.head.paint import Paint
 from fspcs_training.generator import FAMILIES, KINDS
 from fspcs_training.rooms import Room
 
-RESTYLING = 0.8  # the most that is blended into a unit feature
+# The most that is blended into a unit feature, in the painted room and in the others.
+_RESTYLING_AT_HOME, _RESTYLING_AWAY = 0.7, 2.0
 _FEWEST_ROWS = 60  # with fewer, a kind does not count as being in a room
 
 
@@ -98,8 +99,8 @@ class Curriculum:
     def annotator(self) -> Annotator:
         """A fresh annotator with one class, mostly, or up to eight."""
         rng, index = self.rng, self.rng.integers(len(self.rooms))
-        room, counts = self._restyled(self.rooms[index]), self.counts[index]
-        appeal = np.sqrt(counts.clip(max=2500)) * (counts >= min(_FEWEST_ROWS, counts.max()))
+        room, counts = self._restyled(self.rooms[index], _RESTYLING_AT_HOME), self.counts[index]
+        appeal = counts.clip(max=3000) ** 0.7 * (counts >= min(_FEWEST_ROWS, counts.max()))
         appeal[KINDS.index("clutter")] *= 0.01  # a catch-all, not a class
         concepts: list[Concept] = []
         for _ in range(1 if rng.random() < 0.72 else rng.choice([2, 2, 3, 3, 4, 6, 8])):
@@ -117,9 +118,11 @@ class Curriculum:
         )
         if concept:
             chance *= (self.counts[:, concept.kinds].sum(axis=1) >= _FEWEST_ROWS) + 1e-6
-        return self._restyled(self.rooms[self.rng.choice(len(self.rooms), p=chance / chance.sum())])
+        return self._restyled(
+            self.rooms[self.rng.choice(len(self.rooms), p=chance / chance.sum())], _RESTYLING_AWAY
+        )
 
-    def _restyled(self, room: Room) -> Room:
+    def _restyled(self, room: Room, most: float) -> Room:
         """The room with features of another room blended in, in smooth patches.
 
         Real objects of one class differ far more than the generator's do. Without this the head would
@@ -134,7 +137,7 @@ class Curriculum:
         for _ in range(2):
             blend = blend[scene.neighbours].mean(axis=1)
         blend[:, -1] = 0.5  # the last style is shared by the whole room
-        features = scene.features + np.float32(rng.uniform(0, RESTYLING)) * blend @ styles
+        features = scene.features + np.float32(rng.uniform(0, most)) * blend @ styles
         features /= np.linalg.norm(features, axis=1, keepdims=True)
         return replace(room, encoded=replace(room.encoded, superpoints=replace(scene, features=features)))
 

@@ -71,8 +71,8 @@ def _episodes(head: Head, curriculum: Curriculum) -> Iterator[Tensor]:
         kinds = np.zeros(len(scene.superpoints), np.int64)
         kinds[scene.superpoint_of_row] = annotator.room.kind
         head.base.update(torch.from_numpy(scene.superpoints.features), torch.from_numpy(kinds))
-        if style < 0.55:
-            (annotator.label_all if style < 0.37 else annotator.label_block)()
+        if style < 0.6:
+            (annotator.label_all if style < 0.38 else annotator.label_block)()
             yield _episode(head, curriculum, annotator, at_home=rng.random() < 0.2, away=True)
             continue
         for number in annotator.rejected:
@@ -88,36 +88,27 @@ def _episode(
 ) -> Tensor:
     """Learn as `Segmenter.learn` does, then segment the painted room, two others, or all three."""
     rng, home, concepts = curriculum.rng, annotator.room, annotator.concepts
-    paint, losses, completion = annotator.paint(), [], None
-    if paint.incomplete:
-        with torch.set_grad_enabled(at_home):
-            logits = head.complete(paint)
-        completion = logits.detach().softmax(dim=1).numpy()
-        if at_home:
-            present = [concept for concept, there in zip(concepts, paint.present, strict=True) if there]
-            losses.append(0.5 * _loss(logits, _targets(home, truth(home, present), len(present))))
-
-    shots, shown = [paint.prototypes(completion)], [home]
+    paint, losses, shown = annotator.paint(), [], [home]
+    others: list[Prototypes] = []
     fully = paint.touched.mean() > 0.5
-    for _ in range(rng.choice([0, 1, 2, 2, 4] if fully else [0] * 7 + [1, 2])):
+    for _ in range(rng.choice([0, 1, 2, 2, 4] if fully else [0] * 6 + [1, 2])):
         shown.append(curriculum.room_with(concepts[rng.integers(len(concepts))], shown))
-        shots += _further_shot(head, Annotator(shown[-1], concepts, rng), fully)
-    correlator = Correlator(Prototypes.pool(shots), torch.device("cpu"))
+        others += _further_shot(head, Annotator(shown[-1], concepts, rng), fully)
 
     if at_home:
-        logits = head(paint.scene, correlator, paint)
+        logits = head.painted(paint, others)
         losses.append(_loss(logits, _targets(home, annotator.truth, len(concepts))))
         annotator.found = logits.argmax(dim=1).numpy()[home.encoded.superpoint_of_row]
     if away:
+        correlator = Correlator(Prototypes.pool([head.prototypes(paint), *others]), head.device)
         # Scored as one, so that finding a class where there is none costs what it would cost a user.
         queries = [curriculum.room_with(wanted, shown) for wanted in (concepts[0], None)]
-        logits = torch.cat([head(room.encoded.superpoints, correlator, None) for room in queries])
+        logits = torch.cat([head(room.encoded.superpoints, correlator) for room in queries])
         targets = torch.cat([_targets(room, truth(room, concepts), len(concepts)) for room in queries])
-        losses.append(1.5 * _loss(logits, targets))
+        losses.append(_loss(logits, targets))
     return torch.stack(losses).sum()
 
 
-@torch.no_grad()
 def _further_shot(head: Head, annotator: Annotator, fully: bool) -> list[Prototypes]:
     if fully:
         annotator.label_all()
