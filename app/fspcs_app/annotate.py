@@ -13,6 +13,7 @@ import coseg
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
 _MODEL, _SERVING = "Model", "Serving a team"
+_INTERRUPTED = 130
 
 
 @app.command()
@@ -93,6 +94,8 @@ def main(arguments: list[str] | None = None) -> None:
         status = 1
     except SystemExit as stop:
         status = int(stop.code or 0)
+    if status == _INTERRUPTED:
+        print("Stopped before the app was up.", file=sys.stderr)
     # Every edit is on the disk already. An ordinary exit would wait for the model, or abort inside it.
     sys.stdout.flush()
     sys.stderr.flush()

@@ -10,6 +10,7 @@ import sys
 import threading
 import webbrowser
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import uvicorn
@@ -89,6 +90,10 @@ def open_workspace(
         return True
 
     def add_the_rest() -> None:
+        # What the page will ask for first is measured on another core while Gradio is being imported.
+        for first in list(project.catalog.entries)[:1]:
+            with suppress(coseg.CosegError):
+                project.catalog.widths(first)
         while waiting:
             add_next()
         project.catalog.check_files()

@@ -4,7 +4,7 @@ import re
 import shutil
 
 import numpy as np
-from driving import Server
+from driving import Server, wait_until
 from playwright.sync_api import expect
 
 import coseg
@@ -33,6 +33,7 @@ def test_paint_in_one_room_and_download_another(tmp_path, open_tab, encodings, c
         assert not (proposed & painted).any()
         assert_finds(proposed, first_chairs)
 
+        wait_until(lambda: any(encodings[1].glob(f"{second.content_hash}*")))  # encoded ahead, unasked
         tab.click("Segment other scenes")
         tab.click("Dataset")
         expect(tab.page.locator("#cards [data-status=proposed]")).to_have_count(2)

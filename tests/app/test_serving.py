@@ -1,6 +1,7 @@
 """The command, and what its server lets in."""
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -121,6 +122,16 @@ def test_a_bad_scene_does_not_stop_the_others_and_ctrl_c_is_clean(tmp_path, stag
         assert "missing.ply" in server.api.state()["faults"][0] and len(server.api.scenes()) == 1
     assert server.process.returncode == 0
     assert server.output.splitlines()[2:] == ["Stopped. Your work is saved."]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems insist on Unicode names")
+def test_a_file_name_that_is_not_utf8_is_no_obstacle(tmp_path, stage_file):
+    path = shutil.copy(stage_file, tmp_path / os.fsdecode(b"b\xfcro.ply"))
+    with Server(tmp_path / "project", path) as server:
+        assert server.api.scenes()[1]["name"] == "b\ufffdro.ply"
+        assert server.api.get("scenes/1/download").status_code == 200
+        path.unlink()
+        assert "has gone" in server.api.get("scenes/1/points").json()["message"]
 
 
 def test_help_loads_neither_torch_nor_gradio():

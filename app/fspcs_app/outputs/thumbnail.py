@@ -45,5 +45,5 @@ def _top_rows(points: np.ndarray, facts: Facts) -> np.ndarray:
     ranks = np.full((HEIGHT, WIDTH), -1)
     x, y = pixels[rows].astype(int).T
     np.maximum.at(ranks, (y, x), np.arange(len(rows)))
-    ranks = ndimage.maximum_filter(ranks, int(np.clip(np.ceil(facts.spacing * scale), 2, 8)))
+    ranks = ndimage.maximum_filter(ranks, int(np.clip(np.ceil(1.2 * facts.spacing * scale), 2, 8)))
     return np.append(rows, -1)[ranks]

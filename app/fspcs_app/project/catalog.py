@@ -35,7 +35,7 @@ class Catalog:
         self._loaded: Recent[tuple[int, str], coseg.Scene] = Recent(4)
         self._entries = {
             key: Entry(
-                *(key, digest, rows, name, folder / path, stamp),
+                *(key, digest, rows, name, folder / os.fsdecode(path), stamp),
                 Facts.model_validate_json(facts),
                 bool(superseded),
             )
@@ -136,6 +136,7 @@ class Catalog:
 
     def _free_name(self, path: Path) -> str:
         taken = {entry.name for entry in self._entries.values() if not entry.superseded}
+        path = Path(os.fsencode(path.name).decode(errors="replace"))  # A file's name need not be UTF-8.
         stem, name, number = path.stem, path.name, 1
         while name in taken:
             number += 1
@@ -151,7 +152,7 @@ class Catalog:
                 sql.execute(
                     "REPLACE INTO scenes VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                     (
-                        *(entry.id, entry.hash, entry.rows, entry.name, path.as_posix()),
+                        *(entry.id, entry.hash, entry.rows, entry.name, os.fsencode(path.as_posix())),
                         *(entry.stamp, entry.facts.model_dump_json(), entry.superseded),
                     ),
                 )

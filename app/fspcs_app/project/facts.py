@@ -45,11 +45,11 @@ class Facts(BaseModel, frozen=True):
 def _ceiling(points: np.ndarray, low: np.ndarray, high: np.ndarray) -> float | None:
     """Just under a level, above head height, that covers much of the ground plan."""
     size = np.maximum(high - low, 1e-6)
-    cells = np.clip((points[:, :2] - low[:2]) / size[:2] * 16, 0, 15).astype(int) @ [16, 1]
+    cells = np.clip((points[:, :2] - low[:2]) / size[:2] * 32, 0, 31).astype(int) @ [32, 1]
     level = max(low[2] + 1.8, high[2] - 0.35)
     above = points[:, 2] > level
     # Walls reach that high too, but only along the edge of the plan.
-    if len(np.unique(cells[above])) < 0.45 * len(np.unique(cells)):
+    if len(np.unique(cells[above])) < 0.33 * len(np.unique(cells)):
         return None
     return float(level)
 

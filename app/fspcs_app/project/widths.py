@@ -24,7 +24,9 @@ def point_widths(scene: coseg.Scene, spacing: float, folder: Path) -> np.ndarray
     points = scene.points[scene.valid]
     tree = KDTree(points, leafsize=32, balanced_tree=False)
     gaps = tree.query(points, k=[min(7, len(points))], eps=0.5, workers=-1)[0][:, 0]
-    widths[scene.valid] = STEPS_PER_SPACING * (1.6 * gaps / spacing).clip(0.3, 2.5)
+    relative = 1.6 * gaps / spacing
+    relative[relative > 6] = 1  # A stray point has no surface to close.
+    widths[scene.valid] = STEPS_PER_SPACING * relative.clip(0.3, 2.5)
     with suppress(coseg.FileError), atomic_write(path) as file:  # A full disk must not hide the scene.
         file.write(widths.tobytes())
     return widths

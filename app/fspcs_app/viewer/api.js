@@ -37,7 +37,8 @@ export const post = async (path, options) => decode(await request('POST', path, 
 /** Save what a route sends, under the name it gives. @param {string} path @param {Query} [query] */
 export async function download(path, query) {
   const { headers, content } = await request('GET', path, { query });
-  const [, encoded, plain] = /filename\*=utf-8''(.*)|filename="(.*)"/.exec(headers.get('Content-Disposition') ?? '') ?? [];
+  const [, encoded, plain] =
+    /filename\*=utf-8''(.*)|filename="(.*)"/.exec(headers.get('Content-Disposition') ?? '') ?? [];
   const link = document.createElement('a');
   link.download = plain ?? decodeURIComponent(encoded);
   link.href = URL.createObjectURL(new Blob([content], { type: 'application/octet-stream' }));
@@ -53,7 +54,11 @@ async function request(method, path, { query, body, seen = 0 } = {}) {
     response = await fetch(address(path, query), {
       method,
       cache: 'no-store',
-      headers: { 'X-Tab': TAB, 'X-Seen': String(seen), ...(body && !raw && { 'Content-Type': 'application/json' }) },
+      headers: {
+        'X-Tab': TAB,
+        'X-Seen': String(seen),
+        ...(body && !raw && { 'Content-Type': 'application/json' }),
+      },
       body: raw ? body : JSON.stringify(body),
     });
     content = await response.arrayBuffer();
@@ -63,10 +68,17 @@ async function request(method, path, { query, body, seen = 0 } = {}) {
   const answer = { headers: response.headers, content };
   if (response.status === 200) return answer;
   const told = response.headers.get('Content-Type') === 'application/json' && decode(answer).message;
-  throw new Failure(told || `The server answered ${response.status} ${response.statusText}.`, response.status);
+  throw new Failure(
+    told || `The server answered ${response.status} ${response.statusText}.`,
+    response.status,
+  );
 }
 
-/** JSON, or a packet's facts and arrays in one object. @param {{headers: Headers, content: ArrayBuffer}} answer @returns {any} */
+/**
+ * JSON, or a packet's facts and arrays in one object.
+ * @param {{headers: Headers, content: ArrayBuffer}} answer
+ * @returns {any}
+ */
 function decode({ headers, content }) {
   const text = new TextDecoder();
   if (headers.get('Content-Type') === 'application/json') return JSON.parse(text.decode(content));

@@ -20,13 +20,24 @@ import { currentScene, NO_CLIP, state, update } from './store.js';
  * @property {boolean} [repeats] Whether holding the key runs it again and again.
  */
 
-/** @param {string} name @param {string | string[]} keys @param {() => unknown} run @param {boolean} [repeats] @returns {Command} */
+/**
+ * @param {string} name
+ * @param {string | string[]} keys
+ * @param {() => unknown} run
+ * @param {boolean} [repeats]
+ * @returns {Command}
+ */
 const command = (name, keys, run, repeats) => ({ name, keys: [keys].flat(), run, repeats });
 
 /** Only the last group works outside the Annotate view. @type {Record<string, Record<string, Command>>} */
 export const GROUPS = {
   Tools: {
-    ...Object.fromEntries(Object.entries(TOOLS).map(([tool, { name, key }]) => [tool, command(name, key, () => update({ tool }))])),
+    ...Object.fromEntries(
+      Object.entries(TOOLS).map(([tool, { name, key }]) => [
+        tool,
+        command(name, key, () => update({ tool })),
+      ]),
+    ),
     smaller: command('Smaller brush', '[', () => stepSize(-1), true),
     larger: command('Larger brush', ']', () => stepSize(1), true),
     shallower: command('Less depth', '{', () => stepDepth(-1), true),
@@ -69,11 +80,15 @@ export const GROUPS = {
     previous: command('Previous scene', ',', () => stepScene(-1)),
     next: command('Next scene', '.', () => stepScene(1)),
     neediest: command('Scene most in need of review', 'j', openNeediest),
-    dataset: command('Dataset view', 'd', () => update({ view: state.view === 'dataset' ? 'annotate' : 'dataset' })),
+    dataset: command('Dataset view', 'd', () =>
+      update({ view: state.view === 'dataset' ? 'annotate' : 'dataset' }),
+    ),
     batch: command('Segment other scenes', 'Ctrl+Enter', () => send('batch/start')),
     open: command('Open scenes', 'Ctrl+o', showOpen),
     download: command('Download', 'Ctrl+s', showDownloads),
-    theme: command('Light or dark', 'Shift+t', () => update({ theme: state.theme === 'dark' ? 'light' : 'dark' })),
+    theme: command('Light or dark', 'Shift+t', () =>
+      update({ theme: state.theme === 'dark' ? 'light' : 'dark' }),
+    ),
     help: command('Keys and help', '?', () => showHelp(GROUPS, keyLabel)),
   },
 };
@@ -96,7 +111,9 @@ export function startCommands() {
   for (const type of ['click', 'change']) {
     root.addEventListener(type, (event) => {
       const focused = /** @type {HTMLElement | null} */ (root.activeElement);
-      const isFinished = focused?.matches(event.type === 'click' ? 'button, summary, [type=checkbox], [type=range]' : 'select');
+      const isFinished = focused?.matches(
+        event.type === 'click' ? 'button, summary, [type=checkbox], [type=range]' : 'select',
+      );
       if (byMouse && isFinished && !focused?.closest('dialog')) focused?.blur();
     });
   }
@@ -118,7 +135,8 @@ function onKey(event) {
   const name = keyName(event);
   const editing = state.view === 'annotate';
   const found = Object.values(editing ? COMMANDS : GROUPS.Project).find(({ keys }) => keys.includes(name));
-  const digit = event.ctrlKey || event.metaKey || event.altKey ? null : /^(?:Digit|Numpad)(\d)$/.exec(event.code);
+  const digit =
+    event.ctrlKey || event.metaKey || event.altKey ? null : /^(?:Digit|Numpad)(\d)$/.exec(event.code);
   if (found) {
     const waits = isDrawing() && !Object.values(GROUPS.Tools).includes(found);
     if (!waits && (found.repeats || !event.repeat)) found.run();
@@ -136,7 +154,10 @@ function onKey(event) {
   event.preventDefault();
 }
 
-/** Such as `b`, `Shift+Enter` or `?`. A symbol stands alone, whatever it takes to type it. @param {KeyboardEvent} event */
+/**
+ * Such as `b`, `Shift+Enter` or `?`. A symbol stands alone, whatever it takes to type it.
+ * @param {KeyboardEvent} event
+ */
 function keyName({ key, ctrlKey, metaKey, shiftKey, altKey }) {
   const isSymbol = key.length === 1 && key.toLowerCase() === key.toUpperCase();
   if (isSymbol) return (ctrlKey && !altKey) || metaKey ? `Ctrl+${key}` : key;
@@ -145,12 +166,16 @@ function keyName({ key, ctrlKey, metaKey, shiftKey, altKey }) {
 
 /** @param {string} key */
 function keyLabel(key) {
-  return key.replace(/\b[a-z]$/, (letter) => letter.toUpperCase()).replace('Ctrl', /Mac/.test(navigator.userAgent) ? '⌘' : 'Ctrl');
+  return key
+    .replace(/\b[a-z]$/, (letter) => letter.toUpperCase())
+    .replace('Ctrl', /Mac/.test(navigator.userAgent) ? '⌘' : 'Ctrl');
 }
 
 /** @param {'undo' | 'redo'} verb */
 async function step(verb) {
-  const answer = await send(`history/${verb}`, { query: { scene: state.view === 'annotate' ? state.scene : null } });
+  const answer = await send(`history/${verb}`, {
+    query: { scene: state.view === 'annotate' ? state.scene : null },
+  });
   if (answer) toast(`${verb === 'undo' ? 'Undone' : 'Redone'}: ${answer.title}`);
 }
 
@@ -162,11 +187,17 @@ function toggleDone() {
 /** @param {number} by */
 function stepScene(by) {
   const { scenes } = state.project;
-  if (scenes.length) update({ scene: scenes[(scenes.findIndex(({ id }) => id === state.scene) + by + scenes.length) % scenes.length].id });
+  if (scenes.length)
+    update({
+      scene:
+        scenes[(scenes.findIndex(({ id }) => id === state.scene) + by + scenes.length) % scenes.length].id,
+    });
 }
 
 function openNeediest() {
-  const others = state.project.scenes.filter(({ id, status, problem }) => id !== state.scene && status !== 'done' && !problem);
+  const others = state.project.scenes.filter(
+    ({ id, status, problem }) => id !== state.scene && status !== 'done' && !problem,
+  );
   const [neediest] = others.sort((a, b) => a.need - b.need);
   if (neediest) update({ scene: neediest.id, view: 'annotate' });
   else toast('No other scene needs review.');

@@ -56,7 +56,11 @@ export function redraw(element, data, build) {
 /** @param {string} name @param {string} title @param {() => unknown} onclick @param {boolean} [pressed] */
 export function iconButton(name, title, onclick, pressed) {
   const toggle = pressed !== undefined && { 'aria-pressed': pressed };
-  return make('button', { type: 'button', class: 'icon', title, 'aria-label': title, onclick, ...toggle }, icon(name));
+  return make(
+    'button',
+    { type: 'button', class: 'icon', title, 'aria-label': title, onclick, ...toggle },
+    icon(name),
+  );
 }
 
 /** @param {string} color */
@@ -75,7 +79,8 @@ export const percent = (share, digits = 0) => `${(100 * share).toFixed(digits)}%
 export function toast(message, kind = 'note') {
   const list = byId('toasts');
   for (const old of [...list.children]) {
-    if (old.textContent === message || old.classList.contains('note') || list.children.length > 3) old.remove();
+    if (old.textContent === message || old.classList.contains('note') || list.children.length > 3)
+      old.remove();
   }
   const element = make('div', { class: `toast ${kind}` }, message);
   element.addEventListener('click', () => element.remove());

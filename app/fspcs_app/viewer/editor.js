@@ -21,6 +21,8 @@ export let viewport;
 const visited = new Map();
 /** The place that the model asked about. @type {number[] | null} */
 let marker = null;
+/** The open scene's own colours, or height if it has none. @type {ColorBy} */
+let plainColoring = 'rgb';
 
 export function startEditor() {
   viewport = new Viewport(/** @type {HTMLCanvasElement} */ (byId('canvas')), camera, currentLook);
@@ -29,7 +31,21 @@ export function startEditor() {
   let clipped = false;
   watch(['cloud', 'clip', 'hidden', 'solo', 'showProposals'], () => (clipped = applyVisibility()));
   watch(['layers'], () => clipped && applyVisibility());
-  watch(['layers', 'clip', 'hidden', 'solo', 'project', 'theme', 'colorBy', 'shading', 'pointSize', 'showProposals'], () => viewport.redraw());
+  watch(
+    [
+      'layers',
+      'clip',
+      'hidden',
+      'solo',
+      'project',
+      'theme',
+      'colorBy',
+      'shading',
+      'pointSize',
+      'showProposals',
+    ],
+    () => viewport.redraw(),
+  );
   startPointer(viewport);
 }
 
@@ -44,12 +60,17 @@ export function colorModes() {
 /** The clip box that takes the ceiling off a closed room. @param {Cloud} cloud @returns {Clip} */
 export function openClip(cloud) {
   const { ceiling } = cloud.shape;
-  return [[0, 1], [0, 1], [0, ceiling === null ? 1 : cloud.fraction(2, ceiling)]];
+  return [
+    [0, 1],
+    [0, 1],
+    [0, ceiling === null ? 1 : cloud.fraction(2, ceiling)],
+  ];
 }
 
 /** Fit what is shown into the view. @param {keyof VIEWS} [view] Without one, the angles stay. */
 export function frame(view) {
-  if (state.cloud) camera.flyTo(viewport.framing(state.cloud, state.cloud.box(state.clip), view && VIEWS[view]));
+  if (state.cloud)
+    camera.flyTo(viewport.framing(state.cloud, state.cloud.box(state.clip), view && VIEWS[view]));
 }
 
 /** Fly to the place where paint would teach the model most, from a side where nothing is in the way. */
@@ -70,7 +91,9 @@ export async function showUnsure() {
     update({ clip, hidden: [], solo: null });
   }
   const distance = Math.min(camera.reach, Math.max(camera.reach / 3, 60 * cloud.shape.spacing));
-  const sides = [0.8, 0.35, -0.4].flatMap((pitch) => [0, 1, -1, 2, -2, 3].map((turn) => ({ yaw: camera.pose.yaw + turn * 1.05, pitch })));
+  const sides = [0.8, 0.35, -0.4].flatMap((pitch) =>
+    [0, 1, -1, 2, -2, 3].map((turn) => ({ yaw: camera.pose.yaw + turn * 1.05, pitch })),
+  );
   const blocked = sides.map((side) => countInTheWay(cloud, target, axes(side).forward, distance));
   camera.flyTo({ target, distance, flat: false, ...sides[blocked.indexOf(Math.min(...blocked))] });
   marker = target;
@@ -81,13 +104,32 @@ export async function showUnsure() {
   toast('Paint what is in the ring, as its class or as background.');
 }
 
-/** Shown points near the line of sight. @param {Cloud} cloud @param {number[]} target @param {number[]} forward @param {number} distance */
-function countInTheWay({ count, shape: { points, spacing }, layers: { shown } }, [tx, ty, tz], [fx, fy, fz], distance) {
+/**
+ * Shown points near the line of sight.
+ * @param {Cloud} cloud
+ * @param {number[]} target
+ * @param {number[]} forward
+ * @param {number} distance
+ */
+function countInTheWay(
+  { count, shape: { points, spacing }, layers: { shown } },
+  [tx, ty, tz],
+  [fx, fy, fz],
+  distance,
+) {
   let found = 0;
   for (let row = 0; row < count; row++) {
-    const x = points[3 * row] - tx, y = points[3 * row + 1] - ty, z = points[3 * row + 2] - tz;
+    const x = points[3 * row] - tx,
+      y = points[3 * row + 1] - ty,
+      z = points[3 * row + 2] - tz;
     const before = -(x * fx + y * fy + z * fz);
-    if (shown[row] && before > 4 * spacing && before < distance && x * x + y * y + z * z - before * before < 4 * spacing ** 2) found++;
+    if (
+      shown[row] &&
+      before > 4 * spacing &&
+      before < distance &&
+      x * x + y * y + z * z - before * before < 4 * spacing ** 2
+    )
+      found++;
   }
   return found;
 }
@@ -100,8 +142,9 @@ function open() {
   if (!cloud) return drawGuides();
   const clip = visited.get(cloud.hash)?.clip ?? openClip(cloud);
   camera.set(visited.get(cloud.hash)?.pose ?? viewport.framing(cloud, cloud.box(clip), VIEWS.perspective));
-  const modes = colorModes();
-  update({ clip, colorBy: modes.includes(state.colorBy) ? state.colorBy : modes[0] });
+  const [modes, wasPlain] = [colorModes(), state.colorBy === plainColoring];
+  plainColoring = modes[0];
+  update({ clip, colorBy: modes.includes(state.colorBy) && !wasPlain ? state.colorBy : plainColoring });
 }
 
 /** Returns whether what is shown depends on the labels. */
@@ -130,7 +173,10 @@ function drawGuides() {
         const [a, b] = ends.map((end) => lens.project(end).depth - lens.near);
         if (a <= 0 && b <= 0) continue;
         if (a < 0 || b < 0) ends[a < 0 ? 0 : 1] = moved(from, moved(ends[1], from, -1), a / (a - b));
-        path += `M${ends.map((end) => lens.project(end)).map(({ x, y }) => `${x} ${y}`).join('L')}`;
+        path += `M${ends
+          .map((end) => lens.project(end))
+          .map(({ x, y }) => `${x} ${y}`)
+          .join('L')}`;
       }
     });
   }

@@ -6,9 +6,13 @@ const EYE = 'M3 12c2.5-4.3 5.5-6.5 9-6.5s6.5 2.2 9 6.5c-2.5 4.3-5.5 6.5-9 6.5s-6
 
 /** @type {Record<string, string>} */
 const PATHS = {
-  navigate: 'M12 3v18M3 12h18M9.5 5.5 12 3l2.5 2.5M9.5 18.5 12 21l2.5-2.5M5.5 9.5 3 12l2.5 2.5M18.5 9.5 21 12l-2.5 2.5',
-  brush: 'M10 12.5 18.5 4a1.4 1.4 0 0 1 2 2L12 14.5zM9.5 14c-3-.8-4 1.2-4.2 3S4 19.5 3.5 20c3 .8 7.5 0 7-4.8z',
-  lasso: 'M7 15.2C5 14.2 3.5 12.5 3.5 10.5 3.5 7 7.3 4.5 12 4.5s8.5 2.5 8.5 6-3.8 6-8.5 6h-1.5M8.5 18c0 1.5-1 2.5-2.5 3' + circle(8.7, 16.2, 1.8),
+  navigate:
+    'M12 3v18M3 12h18M9.5 5.5 12 3l2.5 2.5M9.5 18.5 12 21l2.5-2.5M5.5 9.5 3 12l2.5 2.5M18.5 9.5 21 12l-2.5 2.5',
+  brush:
+    'M10 12.5 18.5 4a1.4 1.4 0 0 1 2 2L12 14.5zM9.5 14c-3-.8-4 1.2-4.2 3S4 19.5 3.5 20c3 .8 7.5 0 7-4.8z',
+  lasso:
+    'M7 15.2C5 14.2 3.5 12.5 3.5 10.5 3.5 7 7.3 4.5 12 4.5s8.5 2.5 8.5 6-3.8 6-8.5 6h-1.5M8.5 18c0 1.5-1 2.5-2.5 3' +
+    circle(8.7, 16.2, 1.8),
   rectangle: 'M4 8V5h3M10.5 5h3M17 5h3v3M20 11v2M20 16v3h-3M13.5 19h-3M7 19H4v-3M4 13v-2',
   eraser: 'M9 19.5 4 14.5l10-10 6.5 6.5-8.5 8.5zM9 9.5l6.5 6.5M12 19.5h8',
   patch: 'M9 4l7 1 4 6-3 8-9 1-4-8zM9 4l3 8 8-1M12 12l-4 8',
@@ -44,6 +48,8 @@ export function icon(name) {
   svg.setAttribute('viewBox', '0 0 24 24');
   svg.setAttribute('class', 'glyph');
   svg.setAttribute('aria-hidden', 'true');
-  svg.appendChild(document.createElementNS('http://www.w3.org/2000/svg', 'path')).setAttribute('d', PATHS[name]);
+  svg
+    .appendChild(document.createElementNS('http://www.w3.org/2000/svg', 'path'))
+    .setAttribute('d', PATHS[name]);
   return svg;
 }

@@ -22,7 +22,9 @@ const STYLES = ['base', 'editor', 'views'];
 /** @param {HTMLElement} element */
 export async function start(element) {
   const files = ['app.html', ...STYLES.map((name) => `styles/${name}.css`)];
-  const [markup, ...styles] = await Promise.all(files.map(async (file) => (await fetch(new URL(file, import.meta.url))).text()));
+  const [markup, ...styles] = await Promise.all(
+    files.map(async (file) => (await fetch(new URL(file, import.meta.url))).text()),
+  );
   root.innerHTML = markup;
   root.adoptedStyleSheets = await Promise.all(styles.map((style) => new CSSStyleSheet().replace(style)));
   for (const holder of all('[data-icon]')) holder.prepend(icon(holder.dataset.icon ?? ''));

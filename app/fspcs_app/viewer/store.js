@@ -42,7 +42,11 @@
  */
 
 /** @type {Clip} */
-export const NO_CLIP = [[0, 1], [0, 1], [0, 1]];
+export const NO_CLIP = [
+  [0, 1],
+  [0, 1],
+  [0, 1],
+];
 
 /** What the browser remembers between visits. */
 const PREFERENCES = {

@@ -11,6 +11,7 @@ const POLL_MILLISECONDS = 600;
 let version = '';
 /** What the marks on the screen were fetched for. */
 let marksFor = '';
+let answeredEdits = 0;
 /** The revision that the proposals on the screen follow from; -1 if they must be fetched again. */
 let proposalsAt = -1;
 
@@ -20,7 +21,7 @@ export async function startSync() {
     refresh();
   });
   watch(['current'], refresh);
-  watch(['trial'], () => state.trial === null || refreshProposals());
+  watch(['trial'], refreshProposals);
   for (;;) {
     await pause(POLL_MILLISECONDS);
     if (!document.hidden) await refresh();
@@ -53,8 +54,9 @@ export function reloadScene() {
   return refresh();
 }
 
-/** After a refused edit, whose preview is still on the screen. */
+/** After an edit is answered: if it was refused, its preview is still on the screen. */
 export function forgetMarks() {
+  answeredEdits++;
   marksFor = '';
 }
 
@@ -63,7 +65,11 @@ async function fetchState() {
   version = latest;
   if (JSON.stringify(server) !== JSON.stringify(state.server)) update({ server });
   if (!project) return;
-  const [isFirst, hadClasses, hadProblem] = [state.project.revision < 0, state.project.classes.length, currentScene()?.problem];
+  const [isFirst, hadClasses, hadProblem] = [
+    state.project.revision < 0,
+    state.project.classes.length,
+    currentScene()?.problem,
+  ];
   update({ project });
   if (!currentScene()) update({ scene: project.scenes[0]?.id ?? 0 });
   if (hadProblem && !currentScene()?.problem) update({ sceneFault: '' });
@@ -95,13 +101,18 @@ async function fetchMarks(cloud = state.cloud) {
   const wanted = `${scene?.hash} ${scene?.revision} ${current} ${project.classes.map(({ id }) => id)}`;
   if (cloud && (wanted !== marksFor || cloud !== state.cloud)) {
     if (scene?.hash !== cloud.hash) return false;
-    const answered = state.unsaved;
-    const { labels, sources, rejected, others } = await get(`scenes/${scene.id}/marks`, { query: { current }, seen });
+    const answered = answeredEdits;
+    const { labels, sources, rejected, others } = await get(`scenes/${scene.id}/marks`, {
+      query: { current },
+      seen,
+    });
     if (scene.id !== state.scene) return false;
     // An edit that was acknowledged meanwhile may be missing from these; the next round has it.
-    if (cloud === state.cloud && state.unsaved < answered) return true;
+    if (cloud === state.cloud && answered !== answeredEdits) return true;
     if (others.length && cloud === state.cloud) {
-      toast(`${others.map((/** @type {string} */ who) => (who === state.server?.user ? 'Another tab' : who)).join(' and ')} changed this scene.`);
+      toast(
+        `${others.map((/** @type {string} */ who) => (who === state.server?.user ? 'Another tab' : who)).join(' and ')} changed this scene.`,
+      );
     }
     marksFor = wanted;
     show(cloud, { labels, sources, rejected });
@@ -120,9 +131,11 @@ const fetchProposals = oneAtATime(async () => {
     const { revision, proposals, doubt } = await get(`scenes/${scene}/proposals`, { query });
     proposalsAt = Math.min(proposalsAt, revision);
     if (cloud !== state.cloud) return;
-    show(cloud, { proposals: proposals ?? new Uint16Array(cloud.count), doubt: doubt ?? new Uint8Array(cloud.count) });
+    show(cloud, {
+      proposals: proposals ?? new Uint16Array(cloud.count),
+      doubt: doubt ?? new Uint8Array(cloud.count),
+    });
     update({ model: proposals ? 'ready' : 'untaught' });
-    performance.mark('fspcs-proposals', { detail: revision });
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
     proposalsAt = -1;

@@ -1,12 +1,13 @@
 """Routes on the whole project: its state, classes, history, batch runs, and files in and out."""
 
+import os
 import uuid
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Body, Request, Response, UploadFile
-from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi.responses import HTMLResponse
 
 import coseg
 from fspcs_app.assist.jobs import patiently
@@ -16,7 +17,7 @@ from fspcs_app.outputs.export import export_classes, export_dataset
 from fspcs_app.project import Project, classes, edits, uploads
 from fspcs_app.project.records import Editor
 from fspcs_app.web.scene_routes import outcome
-from fspcs_app.web.wire import download
+from fspcs_app.web.wire import as_json, download
 from fspcs_app.web.workspace import Who, Work
 
 router = APIRouter()
@@ -36,7 +37,7 @@ def state(work: Work, request: Request, known: str = "") -> Response:
             f"{_LAUNCH}.{project.history.revision}.{project.catalog.version}.{project.proposals.version}"
         )
         overview = None if version == known else _overview(project, request.state.user)
-    return JSONResponse(
+    return as_json(
         {
             "version": version,
             "project": overview,
@@ -136,14 +137,14 @@ def open_path(work: Work, who: Who, path: Text) -> object:
     if not work.may_open_paths:
         raise Refused("A shared server opens no paths. Upload the file.")
     scenes, faults = [], []
-    for file in coseg.find_scenes([Path(path.strip()).expanduser()] if path.strip() else []):
+    for file in coseg.find_scenes([os.path.expanduser(path.strip())] if path.strip() else []):
         try:
             scenes.append(_add(work.project, who, file))
         except coseg.CosegError as error:
             faults.append(str(error))
     if not scenes:
         raise Refused(faults[0] if faults else f"{path}: holds no {', '.join(coseg.SUFFIXES)} file.")
-    return {"scenes": scenes, "faults": faults}
+    return as_json({"scenes": scenes, "faults": faults})
 
 
 def _add(project: Project, who: Editor, path: Path) -> int:

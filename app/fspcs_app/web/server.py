@@ -5,7 +5,6 @@ from pathlib import Path
 
 import gradio as gr
 from fastapi import FastAPI, Request, Response
-from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from coseg import CosegError
@@ -13,6 +12,7 @@ from fspcs_app.assist.jobs import Pending
 from fspcs_app.errors import Conflict, NotSaved
 from fspcs_app.web import project_routes, scene_routes
 from fspcs_app.web.guard import Access, Guard
+from fspcs_app.web.wire import as_json
 from fspcs_app.web.workspace import Workspace
 
 VIEWER = Path(__file__).parents[1] / "viewer"
@@ -48,6 +48,6 @@ def create_app(workspace: Workspace, access: Access) -> FastAPI:
 
 async def _explain(_: Request, error: Exception) -> Response:
     if isinstance(error, Pending):
-        return JSONResponse({"message": str(error)}, 202)
+        return as_json({"message": str(error)}, 202)
     status = 409 if isinstance(error, Conflict) else 507 if isinstance(error, NotSaved) else 400
-    return JSONResponse({"message": str(error)}, status)
+    return as_json({"message": str(error)}, status)

@@ -14,6 +14,11 @@ from starlette.background import BackgroundTask
 from fspcs_app.errors import Refused
 
 
+def as_json(value: object, status: int = 200) -> Response:
+    """Escaped to ASCII, since a message may quote a path that is not UTF-8."""
+    return Response(json.dumps(value), status, media_type="application/json")
+
+
 def packet(facts: Mapping[str, object], **arrays: np.ndarray | None) -> Response:
     """A 4-byte length, a JSON header, then the arrays, flat. Each part is padded to 4 bytes."""
     present = {name: array for name, array in arrays.items() if array is not None}

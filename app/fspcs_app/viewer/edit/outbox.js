@@ -46,7 +46,11 @@ export async function send(path, options, edit) {
 export function save(edit, finish = false) {
   if (!edit.rows.length && !finish) return discard(edit);
   const query = { verb: edit.verb, hash: edit.cloud.hash, finish };
-  return send(`scenes/${edit.scene}/edits`, { query, body: columns(edit.rows, edit.labels), seen: edit.seen }, edit);
+  return send(
+    `scenes/${edit.scene}/edits`,
+    { query, body: columns(edit.rows, edit.labels), seen: edit.seen },
+    edit,
+  );
 }
 
 /** @param {Edit} edit */
@@ -68,9 +72,8 @@ async function deliver(path, request, insist) {
     try {
       return await post(path, request);
     } catch (error) {
-      if (!(error instanceof Failure)) throw error;
-      if (!insist || !error.passing) {
-        toast(error.message, 'fault');
+      if (!(insist && error instanceof Failure && error.passing)) {
+        toast(/** @type {Error} */ (error).message, 'fault');
         return null;
       }
       update({ saveFault: error.message });

@@ -35,6 +35,11 @@ export function holdSpace(held) {
 export function startPointer(viewport) {
   const { canvas } = viewport;
   let hovering = 0;
+  const describeSoon = () => {
+    clearTimeout(hovering);
+    hovering = setTimeout(() => describe(viewport), HOVER_MILLISECONDS);
+  };
+  viewport.addEventListener('draw', describeSoon);
   viewport.leftNavigates = (event) => spaceHeld || event.altKey || !TOOLS[state.tool].start;
 
   canvas.addEventListener('pointerdown', (event) => {
@@ -52,8 +57,7 @@ export function startPointer(viewport) {
     const steps = event.getCoalescedEvents?.() ?? [];
     for (const step of steps.length ? steps : [event]) gesture?.move(viewport.place(step));
     drawCursor();
-    clearTimeout(hovering);
-    if (!event.buttons) hovering = setTimeout(() => describe(viewport), HOVER_MILLISECONDS);
+    describeSoon();
   });
   canvas.addEventListener('lostpointercapture', () => {
     const ended = gesture;
@@ -70,7 +74,13 @@ export function startPointer(viewport) {
   let lastRightClick = { time: -Infinity, at: [0, 0] };
   canvas.addEventListener('pointerdown', (event) => {
     if (event.button !== 2) return;
-    const [{ time, at: [x0, y0] }, at] = [lastRightClick, viewport.place(event)];
+    const [
+      {
+        time,
+        at: [x0, y0],
+      },
+      at,
+    ] = [lastRightClick, viewport.place(event)];
     if (event.timeStamp - time < 450 && Math.hypot(at[0] - x0, at[1] - y0) < 4) viewport.pivotAt(event);
     lastRightClick = { time: event.timeStamp, at };
   });
@@ -116,8 +126,15 @@ function describe(viewport) {
     const { labels, sources, rejected } = cloud.layers;
     const name = findClass(cloud.classOf(row))?.name;
     const denied = state.current ? `not ${findClass(state.current)?.name}` : 'background';
-    const what = name ? `${name}, ${labels[row] ? SOURCES[sources[row]] : 'proposed'}` : rejected[row] ? denied : 'unlabelled';
-    text = `${what} · ${cloud.position(row).map((value, axis) => (value + cloud.shape.origin[axis]).toFixed(2)).join(', ')}`;
+    const what = name
+      ? `${name}, ${labels[row] ? SOURCES[sources[row]] : 'proposed'}`
+      : rejected[row]
+        ? denied
+        : 'unlabelled';
+    text = `${what} · ${cloud
+      .position(row)
+      .map((value, axis) => (value + cloud.shape.origin[axis]).toFixed(2))
+      .join(', ')}`;
   }
   byId('hover').textContent = text;
 }

@@ -8,7 +8,10 @@ import { Edit } from './unsaved.js';
 /** The cloud, if its proposals are in view. Nobody should decide on what they cannot see. */
 export function reviewable() {
   if (state.showProposals && !['label', 'uncertainty'].includes(state.colorBy)) return state.cloud;
-  update({ showProposals: true, colorBy: ['label', 'uncertainty'].includes(state.colorBy) ? 'prediction' : state.colorBy });
+  update({
+    showProposals: true,
+    colorBy: ['label', 'uncertainty'].includes(state.colorBy) ? 'prediction' : state.colorBy,
+  });
   toast('The proposals were out of view. Here they are: try again.');
   return null;
 }
@@ -23,8 +26,12 @@ export async function decide(verb, rows) {
   const { labels, proposals } = cloud.layers;
   const open = [...rows].filter((row) => proposals[row] && !labels[row]);
   const edit = new Edit(cloud, verb).add(open, (row) => proposals[row]);
-  if (!edit.rows.length) toast(open.length ? 'Those proposals are hidden or locked.' : 'Nothing is proposed there.');
-  else toast(`${verb === 'accept' ? 'Accepted' : 'Rejected'} ${counted(edit.rows.length, 'point')}.${leftOver(open.length - edit.rows.length)}`);
+  if (!edit.rows.length)
+    toast(open.length ? 'Those proposals are hidden or locked.' : 'Nothing is proposed there.');
+  else
+    toast(
+      `${verb === 'accept' ? 'Accepted' : 'Rejected'} ${counted(edit.rows.length, 'point')}.${leftOver(open.length - edit.rows.length)}`,
+    );
   await save(edit);
 }
 
@@ -32,12 +39,20 @@ export async function decide(verb, rows) {
 export function decideClass(verb) {
   const cloud = reviewable();
   if (!findClass(state.current)) return toast('Choose a class first.');
-  if (cloud) decide(verb, cloud.rowsWhere((row) => cloud.layers.proposals[row] === state.current));
+  if (cloud)
+    decide(
+      verb,
+      cloud.rowsWhere((row) => cloud.layers.proposals[row] === state.current),
+    );
 }
 
 export function rejectScene() {
   const cloud = reviewable();
-  if (cloud) decide('reject', cloud.rowsWhere((row) => cloud.layers.proposals[row]));
+  if (cloud)
+    decide(
+      'reject',
+      cloud.rowsWhere((row) => cloud.layers.proposals[row]),
+    );
 }
 
 /** Accept the proposals, and the rest as background. The scene is done unless proposals remain. */
@@ -46,10 +61,15 @@ export async function acceptScene() {
   if (!cloud) return;
   if (state.model !== 'ready') return toast('There are no proposals to accept yet.');
   const { labels, proposals } = cloud.layers;
-  const edit = new Edit(cloud, 'accept').add(cloud.rowsWhere((row) => !labels[row]), (row) => proposals[row]);
+  const edit = new Edit(cloud, 'accept').add(
+    cloud.rowsWhere((row) => !labels[row]),
+    (row) => proposals[row],
+  );
   const left = cloud.rowsWhere((row) => proposals[row] && !labels[row]).length;
-  if (await save(edit, left === 0)) toast(left ? `Accepted what is shown.${leftOver(left)}` : 'Scene accepted and marked as done.');
+  if (await save(edit, left === 0))
+    toast(left ? `Accepted what is shown.${leftOver(left)}` : 'Scene accepted and marked as done.');
 }
 
 /** @param {number} count */
-const leftOver = (count) => (count ? ` Still open: ${counted(count, 'hidden or locked point')}.` : '');
+const leftOver = (count) =>
+  count ? ` Still open: ${counted(count, 'sliced-off, hidden or locked point')}.` : '';

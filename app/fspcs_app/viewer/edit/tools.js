@@ -29,43 +29,86 @@ const INK = 'Shift: not this class. Ctrl: erase.';
 
 /** @type {Record<string, Tool>} */
 export const TOOLS = {
-  navigate: { name: 'Navigate', key: 'v', hint: 'Drag to orbit, Shift-drag to pan, double-click to set the pivot.' },
-  brush: { name: 'Brush', key: 'b', inks: true, options: ['size', 'depth'], hint: `Drag to paint. ${INK}`, start: brush },
+  navigate: {
+    name: 'Navigate',
+    key: 'v',
+    hint: 'Drag to orbit, Shift-drag to pan, double-click to set the pivot.',
+  },
+  brush: {
+    name: 'Brush',
+    key: 'b',
+    inks: true,
+    options: ['size', 'depth'],
+    hint: `Drag to paint. ${INK}`,
+    start: brush,
+  },
   lasso: {
-    name: 'Lasso', key: 'l', inks: true, options: ['depth'], hint: `Draw round the points to paint. ${INK}`,
-    start: (press) => outlined(press, (outline, to) => [...outline, to], (rows) => apply(press, rows)),
+    name: 'Lasso',
+    key: 'l',
+    inks: true,
+    options: ['depth'],
+    hint: `Draw round the points to paint. ${INK}`,
+    start: (press) =>
+      outlined(
+        press,
+        (outline, to) => [...outline, to],
+        (rows) => apply(press, rows),
+      ),
   },
   rectangle: {
-    name: 'Rectangle', key: 'r', inks: true, options: ['depth'], hint: `Drag a rectangle to paint. ${INK}`,
+    name: 'Rectangle',
+    key: 'r',
+    inks: true,
+    options: ['depth'],
+    hint: `Drag a rectangle to paint. ${INK}`,
     start: (press) => outlined(press, rectangle, (rows) => apply(press, rows)),
   },
   patch: {
-    name: 'Superpoint', key: 's', inks: true, hint: `Click to paint a small patch that follows edges. ${INK}`,
+    name: 'Superpoint',
+    key: 's',
+    inks: true,
+    hint: `Click to paint a small patch that follows edges. ${INK}`,
     start: (press) => clicked(press, 'superpoint', (rows) => apply(press, rows)),
   },
   piece: {
-    name: 'Fill piece', key: 'p', inks: true, hint: `Click a connected piece of labels or proposals to paint it. ${INK}`,
+    name: 'Fill piece',
+    key: 'p',
+    inks: true,
+    hint: `Click a connected piece of labels or proposals to paint it. ${INK}`,
     start: (press) => clicked(press, 'piece', (rows) => apply(press, rows)),
   },
   eraser: {
-    name: 'Eraser', key: 'e', options: ['size', 'depth'], hint: 'Drag to remove labels and background.',
+    name: 'Eraser',
+    key: 'e',
+    options: ['size', 'depth'],
+    hint: 'Drag to remove labels and background.',
     start: (press) => brush({ ...press, verb: 'erase', label: 0 }),
   },
   accept: {
-    name: 'Accept piece', key: 'a', hint: 'Click a striped piece to keep it, or draw round several.',
+    name: 'Accept piece',
+    key: 'a',
+    hint: 'Click a striped piece to keep it, or draw round several.',
     start: (press) => judge(press, 'accept'),
   },
   reject: {
-    name: 'Reject piece', key: 'x', hint: 'Click a striped piece that is wrong, or draw round several.',
+    name: 'Reject piece',
+    key: 'x',
+    hint: 'Click a striped piece that is wrong, or draw round several.',
     start: (press) => judge(press, 'reject'),
   },
   crop: {
-    name: 'Clip to rectangle', key: 'i', hint: 'Drag a rectangle to fit the clip box to it. Shift+I shows everything again.',
+    name: 'Clip to rectangle',
+    key: 'i',
+    hint: 'Drag a rectangle to fit the clip box to it. Shift+I shows everything again.',
     start: (press) => outlined(press, rectangle, (rows) => crop(press.cloud, rows)),
   },
 };
 
-/** What a press applies, given the keys that are held. @param {MouseEvent | KeyboardEvent} event @returns {{verb: Verb, label: number}} */
+/**
+ * What a press applies, given the keys that are held.
+ * @param {MouseEvent | KeyboardEvent} event
+ * @returns {{verb: Verb, label: number}}
+ */
 export function ink(event) {
   if (event.ctrlKey || event.metaKey) return { verb: 'erase', label: 0 };
   return { verb: event.shiftKey && state.current ? 'reject' : 'paint', label: state.current };
@@ -113,7 +156,12 @@ function rectangle([from], to) {
   return [from, [to[0], from[1]], to, [from[0], to[1]]];
 }
 
-/** @param {Press} press @param {'superpoint' | 'piece'} kind @param {(rows: Uint32Array) => unknown} take @returns {Gesture} */
+/**
+ * @param {Press} press
+ * @param {'superpoint' | 'piece'} kind
+ * @param {(rows: Uint32Array) => unknown} take
+ * @returns {Gesture}
+ */
 function clicked({ cloud, projection, at }, kind, take) {
   const [row, { scene }] = [projection().pick(...at), state];
   const end = async () => {
@@ -125,9 +173,18 @@ function clicked({ cloud, projection, at }, kind, take) {
   return { move() {}, end };
 }
 
-/** A click takes the piece of proposal under it; a drag is a lasso. @param {Press} press @param {'accept' | 'reject'} verb @returns {Gesture} */
+/**
+ * A click takes the piece of proposal under it; a drag is a lasso.
+ * @param {Press} press
+ * @param {'accept' | 'reject'} verb
+ * @returns {Gesture}
+ */
 function judge(press, verb) {
-  const lasso = outlined(press, (outline, to) => [...outline, to], (rows) => decide(verb, rows));
+  const lasso = outlined(
+    press,
+    (outline, to) => [...outline, to],
+    (rows) => decide(verb, rows),
+  );
   const click = clicked(press, 'piece', (rows) => decide(verb, rows));
   return {
     ...lasso,
@@ -143,13 +200,20 @@ function apply({ cloud, verb, label }, rows) {
   return save(new Edit(cloud, verb).add(rows, () => label));
 }
 
-/** Fit the clip box to the rows' ground plan, and leave the height slice alone. @param {Cloud} cloud @param {number[]} rows */
+/**
+ * Fit the clip box to the rows' ground plan, and leave the height slice alone.
+ * @param {Cloud} cloud
+ * @param {number[]} rows
+ */
 function crop(cloud, rows) {
   if (!rows.length) return toast('There are no points in that rectangle.');
   const plan = [0, 1].map((axis) => {
     const sorted = Float32Array.from(rows, (row) => cloud.shape.points[3 * row + axis]).sort();
     const margin = cloud.shape.spacing;
-    return /** @type {[number, number]} */ ([cloud.fraction(axis, sorted[0] - margin), cloud.fraction(axis, sorted[rows.length - 1] + margin)]);
+    return /** @type {[number, number]} */ ([
+      cloud.fraction(axis, sorted[0] - margin),
+      cloud.fraction(axis, sorted[rows.length - 1] + margin),
+    ]);
   });
   update({ clip: [...plan, state.clip[2]] });
 }

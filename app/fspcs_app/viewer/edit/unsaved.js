@@ -31,7 +31,11 @@ export class Edit {
     unsaved.add(this);
   }
 
-  /** Add the rows that may change: never hidden or locked ones. @param {Iterable<number>} rows @param {(row: number) => number} classOf */
+  /**
+   * Add the rows that may change: never hidden or locked ones.
+   * @param {Iterable<number>} rows
+   * @param {(row: number) => number} classOf
+   */
   add(rows, classOf) {
     const { shown, labels } = this.cloud.layers;
     const locked = new Set(state.project.classes.filter((known) => known.locked).map(({ id }) => id));
@@ -53,9 +57,12 @@ export class Edit {
   preview(start) {
     const { verb, cloud } = this;
     const { labels, sources, rejected, proposals } = cloud.layers;
-    const source = SOURCES.indexOf({ paint: 'painted', reject: 'painted', accept: 'accepted', erase: '' }[verb]);
+    const source = SOURCES.indexOf(
+      { paint: 'painted', reject: 'painted', accept: 'accepted', erase: '' }[verb],
+    );
     for (let index = start; index < this.rows.length; index++) {
-      const row = this.rows[index], label = this.labels[index];
+      const row = this.rows[index],
+        label = this.labels[index];
       if (labels[row] && (verb === 'accept' || (verb === 'reject' && labels[row] !== label))) continue;
       const denies = verb === 'reject' ? label === state.current : label === 0 && verb !== 'erase';
       labels[row] = verb === 'reject' ? 0 : label;
@@ -63,6 +70,7 @@ export class Edit {
       rejected[row] = Number(denies);
       if (verb !== 'reject' || proposals[row] === label) proposals[row] = 0;
     }
-    for (const name of /** @type {const} */ (['labels', 'sources', 'rejected', 'proposals'])) cloud.versions[name]++;
+    for (const name of /** @type {const} */ (['labels', 'sources', 'rejected', 'proposals']))
+      cloud.versions[name]++;
   }
 }

@@ -9,7 +9,10 @@ import { form, showDialog } from './dialog.js';
 
 /** @param {number} id */
 export const toggleHidden = (id) =>
-  update({ solo: null, hidden: state.hidden.includes(id) ? state.hidden.filter((other) => other !== id) : [...state.hidden, id] });
+  update({
+    solo: null,
+    hidden: state.hidden.includes(id) ? state.hidden.filter((other) => other !== id) : [...state.hidden, id],
+  });
 
 /** @param {number} id */
 export const toggleSolo = (id) => update({ solo: state.solo === id ? null : id });
@@ -18,7 +21,8 @@ export const toggleSolo = (id) => update({ solo: state.solo === id ? null : id }
 export const toggleLock = (id) => findClass(id) && configure(id, { locked: !findClass(id)?.locked });
 
 /** @param {number} id @param {Partial<LabelClass>} settings @param {number} [seen] */
-export const configure = (id, settings, seen = state.seen) => send(`classes/${id}/settings`, { body: settings, seen });
+export const configure = (id, settings, seen = state.seen) =>
+  send(`classes/${id}/settings`, { body: settings, seen });
 
 export function startClasses() {
   byId('add-class').addEventListener('submit', async (event) => {
@@ -29,11 +33,19 @@ export function startClasses() {
     input.value = '';
     input.blur();
     const added = await send('classes', { body: { name } });
-    if (added) update({ current: added.id, solo: null, tool: ['lasso', 'rectangle', 'patch'].includes(state.tool) ? state.tool : 'brush' });
+    if (added)
+      update({
+        current: added.id,
+        solo: null,
+        tool: ['lasso', 'rectangle', 'patch'].includes(state.tool) ? state.tool : 'brush',
+      });
   });
   watch(['project', 'hidden', 'solo'], () => {
     const { project, hidden, solo } = state;
-    redraw(byId('classes'), [project.classes, hidden, solo], () => [...project.classes.map(classRow), project.classes.length > 0 && classRow(null, -1)]);
+    redraw(byId('classes'), [project.classes, hidden, solo], () => [
+      ...project.classes.map(classRow),
+      project.classes.length > 0 && classRow(null, -1),
+    ]);
     field('new-class').placeholder = project.classes.length ? 'Add a class' : 'Name a class, such as chair';
   });
   watch(['project', 'hidden', 'solo', 'current', 'scene'], () => {
@@ -56,15 +68,26 @@ function classRow(known, index) {
     { 'data-id': String(id), class: isHidden ? 'dim' : '' },
     make(
       'button',
-      { class: 'choose', title: known?.name ?? 'None of the classes above', onclick: () => update({ current: id }), ondblclick: () => editClass(id) },
+      {
+        class: 'choose',
+        title: known?.name ?? 'None of the classes above',
+        onclick: () => update({ current: id }),
+        ondblclick: () => editClass(id),
+      },
       make('kbd', {}, index < 9 ? String(index + 1) : ''),
       known ? swatch(known.color) : make('i', { class: 'swatch crossed' }),
       make('span', { class: 'name' }, known?.name ?? 'Background'),
       make('span', { class: 'count', title: 'Labelled points in this scene' }),
     ),
-    iconButton(isHidden ? 'hidden' : 'shown', `Hide ${subject}`, () => toggleHidden(id), state.hidden.includes(id)),
+    iconButton(
+      isHidden ? 'hidden' : 'shown',
+      `Hide ${subject}`,
+      () => toggleHidden(id),
+      state.hidden.includes(id),
+    ),
     iconButton('solo', `Show only ${subject}`, () => toggleSolo(id), state.solo === id),
-    known && iconButton(known.locked ? 'locked' : 'unlocked', `Lock ${subject}`, () => toggleLock(id), known.locked),
+    known &&
+      iconButton(known.locked ? 'locked' : 'unlocked', `Lock ${subject}`, () => toggleLock(id), known.locked),
     known && iconButton('more', `Edit ${subject}`, () => editClass(id)),
   );
 }
@@ -74,15 +97,28 @@ export function editClass(id) {
   const [known, { seen, project }] = [findClass(id), state];
   if (!known) return;
   const others = project.classes.filter((other) => other.id !== id);
-  const name = make('input', { type: 'text', value: known.name, maxlength: '80', required: true, 'aria-label': 'Name' });
+  const name = make('input', {
+    type: 'text',
+    value: known.name,
+    maxlength: '80',
+    required: true,
+    'aria-label': 'Name',
+  });
   const color = make('input', { type: 'color', value: known.color, list: 'palette', 'aria-label': 'Colour' });
-  const target = make('select', { 'aria-label': 'Merge into' }, ...others.map((other) => make('option', { value: String(other.id) }, other.name)));
+  const target = make(
+    'select',
+    { 'aria-label': 'Merge into' },
+    ...others.map((other) => make('option', { value: String(other.id) }, other.name)),
+  );
   const points = project.scenes.reduce((sum, scene) => sum + (scene.labelled[id] ?? 0), 0);
 
   showDialog('Edit class', (close) => {
     const apply = () => {
       close();
-      const settings = { ...(name.value !== known.name && { name: name.value }), ...(color.value !== known.color && { color: color.value }) };
+      const settings = {
+        ...(name.value !== known.name && { name: name.value }),
+        ...(color.value !== known.color && { color: color.value }),
+      };
       return configure(id, settings, seen);
     };
     /** @param {string} action @param {number} [into] */
@@ -94,10 +130,24 @@ export function editClass(id) {
     };
     return [
       form(apply, name, color, make('button', { class: 'primary' }, 'Save')),
-      make('datalist', { id: 'palette' }, ...(state.server?.palette ?? []).map((value) => make('option', { value }))),
+      make(
+        'datalist',
+        { id: 'palette' },
+        ...(state.server?.palette ?? []).map((value) => make('option', { value })),
+      ),
       make('hr'),
-      make('p', {}, `${number(points)} labelled points in the project. Merging and deleting reach every scene, and can be undone.`),
-      others.length > 0 && form(() => restructure('merge', Number(target.value)), make('span', {}, 'Merge into'), target, make('button', {}, 'Merge')),
+      make(
+        'p',
+        {},
+        `${number(points)} labelled points in the project. Merging and deleting reach every scene, and can be undone.`,
+      ),
+      others.length > 0 &&
+        form(
+          () => restructure('merge', Number(target.value)),
+          make('span', {}, 'Merge into'),
+          target,
+          make('button', {}, 'Merge'),
+        ),
       make('button', { class: 'danger', onclick: () => restructure('delete') }, 'Delete class'),
     ];
   });

@@ -37,20 +37,33 @@ function draw() {
         filter = status;
         draw();
       };
-      return make('button', { 'aria-pressed': status === filter, onclick }, status[0].toUpperCase() + status.slice(1), make('small', {}, String(counts[index])));
+      return make(
+        'button',
+        { 'aria-pressed': status === filter, onclick },
+        status[0].toUpperCase() + status.slice(1),
+        make('small', {}, String(counts[index])),
+      );
     }),
   );
 
   const search = field('search').value.toLowerCase();
   const listed = having(filter).filter((scene) => scene.name.toLowerCase().includes(search));
-  listed.sort(field('order').value === 'need' ? (a, b) => a.need - b.need : (a, b) => a.name.localeCompare(b.name, 'en', { numeric: true }));
+  listed.sort(
+    field('order').value === 'need'
+      ? (a, b) => a.need - b.need
+      : (a, b) => a.name.localeCompare(b.name, 'en', { numeric: true }),
+  );
   for (const scene of listed) {
     const card = cards.get(scene.id) ?? make('article', { class: 'card' });
     cards.set(scene.id, card);
     card.setAttribute('aria-current', String(scene.id === state.scene));
     redraw(card, [{ ...scene, need: 0 }, classes], () => cardContent(scene));
   }
-  redraw(byId('cards'), listed.map(({ id }) => id), () => (listed.length ? listed.map(({ id }) => cards.get(id)) : [make('p', {}, 'No scenes here.')]));
+  redraw(
+    byId('cards'),
+    listed.map(({ id }) => id),
+    () => (listed.length ? listed.map(({ id }) => cards.get(id)) : [make('p', {}, 'No scenes here.')]),
+  );
 }
 
 /** @param {SceneInfo} scene */
@@ -58,30 +71,57 @@ function cardContent(scene) {
   const { id, name, labelled, proposed, doubt, problem } = scene;
   const present = state.project.classes.filter((known) => labelled[known.id] || proposed[known.id]);
   // Changes whenever the picture would, so that the browser can keep it until then.
-  const look = [scene.hash, scene.revision, doubt, ...present.map((known) => known.color + proposed[known.id])].join().slice(0, 1500);
-  const remove = async () => (await send(`scenes/${id}/remove`)) && toast(`Removed ${name} from the list. Undo brings it back.`);
-  const lines = present.slice(0, CLASSES_ON_A_CARD).map((known) =>
-    make(
-      'li',
-      {},
-      swatch(known.color),
-      make('span', { class: 'name' }, known.name),
-      labelled[known.id] > 0 && make('span', {}, number(labelled[known.id])),
-      proposed[known.id] > 0 && make('span', { class: 'quiet' }, `+${number(proposed[known.id])} proposed`),
-    ),
-  );
+  const look = [
+    scene.hash,
+    scene.revision,
+    doubt,
+    ...present.map((known) => known.color + proposed[known.id]),
+  ]
+    .join()
+    .slice(0, 1500);
+  const remove = async () =>
+    (await send(`scenes/${id}/remove`)) && toast(`Removed ${name} from the list. Undo brings it back.`);
+  const lines = present
+    .slice(0, CLASSES_ON_A_CARD)
+    .map((known) =>
+      make(
+        'li',
+        {},
+        swatch(known.color),
+        make('span', { class: 'name' }, known.name),
+        labelled[known.id] > 0 && make('span', {}, number(labelled[known.id])),
+        proposed[known.id] > 0 && make('span', { class: 'quiet' }, `+${number(proposed[known.id])} proposed`),
+      ),
+    );
   return [
     make(
       'button',
-      { class: 'picture', 'aria-label': `Open ${name}`, onclick: () => update({ scene: id, view: 'annotate' }) },
-      problem ? make('p', {}, problem) : make('img', { loading: 'lazy', alt: '', src: address(`scenes/${id}/thumbnail`, { look }) }),
+      {
+        class: 'picture',
+        'aria-label': `Open ${name}`,
+        onclick: () => update({ scene: id, view: 'annotate' }),
+      },
+      problem
+        ? make('p', {}, problem)
+        : make('img', { loading: 'lazy', alt: '', src: address(`scenes/${id}/thumbnail`, { look }) }),
     ),
     make('header', {}, make('h3', { class: 'name', title: name }, name), statusChip(scene)),
-    make('ul', {}, ...lines, present.length > lines.length && make('li', { class: 'quiet' }, `and ${present.length - lines.length} more`)),
+    make(
+      'ul',
+      {},
+      ...lines,
+      present.length > lines.length &&
+        make('li', { class: 'quiet' }, `and ${present.length - lines.length} more`),
+    ),
     make(
       'footer',
       {},
-      make('span', { class: 'name' }, counted(scene.rows, 'point'), doubt !== null && scene.status !== 'done' && ` · ${percent(doubt, 1)} unsure`),
+      make(
+        'span',
+        { class: 'name' },
+        counted(scene.rows, 'point'),
+        doubt !== null && scene.status !== 'done' && ` · ${percent(doubt, 1)} unsure`,
+      ),
       iconButton('download', `Download ${name}`, () => fetchFile(`scenes/${id}/download`)),
       iconButton('close', `Remove ${name} from the list`, remove),
     ),

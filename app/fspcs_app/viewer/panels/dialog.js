@@ -1,16 +1,23 @@
 /** A modal dialog that is gone once closed. */
 
-import { byId, iconButton, make } from '../dom.js';
+import { byId, iconButton, make, root } from '../dom.js';
 
 /** @import { Child } from '../dom.js' */
 
 /** @param {string} title @param {(close: () => void) => Child[]} build */
 export function showDialog(title, build) {
+  // Closing gives the focus back to whatever had it, and a button there would take Enter and Space.
+  if (root.activeElement?.matches('button:not(:focus-visible)'))
+    /** @type {HTMLElement} */ (root.activeElement).blur();
   const close = () => dialog.close();
   /** @type {HTMLDialogElement} */
   const dialog = make(
     'dialog',
-    { 'aria-label': title, onclose: () => dialog.remove(), onpointerdown: (event) => event.target === dialog && close() },
+    {
+      'aria-label': title,
+      onclose: () => dialog.remove(),
+      onpointerdown: (event) => event.target === dialog && close(),
+    },
     make('div', {}, make('h2', {}, title), ...build(close), iconButton('close', 'Close', close)),
   );
   byId('app').append(dialog);
@@ -18,7 +25,11 @@ export function showDialog(title, build) {
   return dialog;
 }
 
-/** A form whose button runs `onsubmit` and stays on the page. @param {() => unknown} onsubmit @param {...Child} children */
+/**
+ * A form whose button runs `onsubmit` and stays on the page.
+ * @param {() => unknown} onsubmit
+ * @param {...Child} children
+ */
 export function form(onsubmit, ...children) {
   /** @param {Event} event */
   const submit = (event) => {

@@ -11,11 +11,14 @@ const THINNEST_SLICE = 0.005;
 export function startDisplay() {
   const colorBy = field('color-by');
   colorBy.addEventListener('change', () => update({ colorBy: /** @type {ColorBy} */ (colorBy.value) }));
-  field('point-size').addEventListener('input', () => update({ pointSize: field('point-size').valueAsNumber }));
+  field('point-size').addEventListener('input', () =>
+    update({ pointSize: field('point-size').valueAsNumber }),
+  );
   field('shading').addEventListener('change', () => update({ shading: field('shading').checked }));
   watch(['colorBy', 'pointSize', 'shading', 'cloud'], () => {
     colorBy.value = state.colorBy;
-    for (const option of colorBy.querySelectorAll('option')) option.disabled = !colorModes().includes(/** @type {ColorBy} */ (option.value));
+    for (const option of colorBy.querySelectorAll('option'))
+      option.disabled = !colorModes().includes(/** @type {ColorBy} */ (option.value));
     field('point-size').valueAsNumber = state.pointSize;
     byId('point-size-value').textContent = `${state.pointSize.toFixed(1)}×`;
     field('shading').checked = state.shading;
@@ -34,13 +37,17 @@ export function startDisplay() {
 /** Two thumbs on one track, for one axis of the clip box. @param {HTMLElement} holder @param {number} axis */
 function rangeSlider(holder, axis) {
   const name = holder.dataset.name;
-  const thumbs = ['from', 'to'].map((end) => make('input', { type: 'range', min: '0', max: '1', step: '0.002', 'aria-label': `${name} ${end}` }));
+  const thumbs = ['from', 'to'].map((end) =>
+    make('input', { type: 'range', min: '0', max: '1', step: '0.002', 'aria-label': `${name} ${end}` }),
+  );
   holder.append(...thumbs);
   thumbs.forEach((thumb, end) =>
     thumb.addEventListener('input', () => {
       const [[from, to], value] = [state.clip[axis], thumb.valueAsNumber];
       /** @type {[number, number]} */
-      const range = end ? [from, Math.max(value, from + THINNEST_SLICE)] : [Math.min(value, to - THINNEST_SLICE), to];
+      const range = end
+        ? [from, Math.max(value, from + THINNEST_SLICE)]
+        : [Math.min(value, to - THINNEST_SLICE), to];
       update({ clip: state.clip.with(axis, range) });
     }),
   );

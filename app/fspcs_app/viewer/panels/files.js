@@ -30,14 +30,19 @@ export function startFiles() {
 /** Download once the edits made so far are in. @param {string} path @param {Query} [query] */
 export async function fetchFile(path, query) {
   toast('Preparing the download…');
-  await sent();
+  if (!state.saveFault) await sent(); // With a full disk, a download is the way to get work out.
   await download(path, query);
   toast('Downloaded.');
 }
 
 export function showOpen() {
   const { mayOpenPaths, suffixes = [] } = state.server ?? {};
-  const path = make('input', { type: 'text', required: true, placeholder: 'A file or a folder', 'aria-label': 'Path' });
+  const path = make('input', {
+    type: 'text',
+    required: true,
+    placeholder: 'A file or a folder',
+    'aria-label': 'Path',
+  });
   showDialog('Open scenes', (close) => {
     const choose = () => {
       close();
@@ -51,8 +56,14 @@ export function showOpen() {
       for (const fault of faults) toast(fault, 'fault');
     };
     return [
-      make('button', { class: 'dropzone', onclick: choose }, make('b', {}, 'Choose files to upload'), `or drop them on the page: ${suffixes.join(' ')}`),
-      mayOpenPaths && make('p', {}, 'Or give a path on this computer, to use files where they are, without a copy.'),
+      make(
+        'button',
+        { class: 'dropzone', onclick: choose },
+        make('b', {}, 'Choose files to upload'),
+        `or drop them on the page: ${suffixes.join(' ')}`,
+      ),
+      mayOpenPaths &&
+        make('p', {}, 'Or give a path on this computer, to use files where they are, without a copy.'),
       mayOpenPaths && form(open, path, make('button', {}, 'Open')),
     ];
   });
@@ -71,8 +82,17 @@ export function showDownloads() {
       return make('button', { class: 'choice', onclick }, make('b', {}, title), text);
     };
     return [
-      scene && choice('This scene', `${scene.name} with every row and field, plus label, confidence and source.`, `scenes/${scene.id}/download`),
-      choice('All scenes', 'A zip of every scene that has labels or proposals, with a table of the classes.', 'download'),
+      scene &&
+        choice(
+          'This scene',
+          `${scene.name} with every row and field, plus label, confidence and source.`,
+          `scenes/${scene.id}/download`,
+        ),
+      choice(
+        'All scenes',
+        'A zip of every scene that has labels or proposals, with a table of the classes.',
+        'download',
+      ),
       make('label', { class: 'line' }, proposals, 'Include open proposals, marked as predicted'),
     ];
   });

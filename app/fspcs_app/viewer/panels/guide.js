@@ -21,12 +21,17 @@ export function startGuide() {
   watch(['server'], () => {
     const { faults = [], batch } = state.server ?? {};
     const ended = wasRunning && batch?.state !== 'running';
-    for (const fault of [...faults.filter((line) => !told.has(line)), ...(ended ? (batch?.faults ?? []) : [])]) {
+    for (const fault of [
+      ...faults.filter((line) => !told.has(line)),
+      ...(ended ? (batch?.faults ?? []) : []),
+    ]) {
       told.add(fault);
       toast(fault, 'fault');
     }
     if (ended && batch?.state === 'finished') {
-      toast(`Segmented ${counted(batch.total - batch.faults.length, 'scene')}. Press J for the one that needs you most.`);
+      toast(
+        `Segmented ${counted(batch.total - batch.faults.length, 'scene')}. Press J for the one that needs you most.`,
+      );
     }
     wasRunning = batch?.state === 'running';
   });
@@ -37,25 +42,40 @@ function advice() {
   const [{ project, model, server }, scene] = [state, currentScene()];
   if (!scene || !state.cloud) return [];
   const [first] = project.classes;
-  const example = server?.demo ? 'These are three generated rooms. Try “chair”.' : 'One example is enough for the model to look for more.';
+  const example = server?.demo
+    ? 'These are three generated rooms. Try “chair”.'
+    : 'One example is enough for the model to look for more.';
   const isPainted = project.scenes.some(({ labelled }) => Object.keys(labelled).length);
   const isStarting = project.revision < 40 && project.scenes.every(({ status }) => status !== 'done');
   return [
-    model === 'failed' && { title: 'No proposals, but painting by hand still works', text: state.modelFault, action: ['Try again', () => post('retry')], fault: true },
-    scene.hasLabels && scene.revision === 0 && {
-      title: `${scene.name} has labels`,
-      text: 'Import them to correct them or to teach the model.',
-      action: ['Import labels', () => send(`scenes/${scene.id}/import`)],
+    model === 'failed' && {
+      title: 'No proposals, but painting by hand still works',
+      text: state.modelFault,
+      action: ['Try again', () => post('retry')],
+      fault: true,
     },
-    !first && { title: 'Start by naming a class', text: example, action: ['Name a class', () => byId('new-class').focus()] },
-    Boolean(first) && !isPainted && model !== 'ready' && {
-      title: 'Paint one example',
-      text: `Drag the brush over one ${first.name}; a rough stroke is enough. Right-drag orbits, the wheel zooms.`,
+    scene.hasLabels &&
+      scene.revision === 0 && {
+        title: `${scene.name} has labels`,
+        text: 'Import them to correct them or to teach the model.',
+        action: ['Import labels', () => send(`scenes/${scene.id}/import`)],
+      },
+    !first && {
+      title: 'Start by naming a class',
+      text: example,
+      action: ['Name a class', () => byId('new-class').focus()],
     },
-    isStarting && model === 'ready' && {
-      title: 'Stripes are proposals',
-      text: 'Paint what is missing, Shift-paint what is wrong. Enter accepts the class. Then segment the other scenes.',
-    },
+    Boolean(first) &&
+      !isPainted &&
+      model !== 'ready' && {
+        title: 'Paint one example',
+        text: `Drag the brush over one ${first.name}; a rough stroke is enough. Right-drag orbits, the wheel zooms.`,
+      },
+    isStarting &&
+      model === 'ready' && {
+        title: 'Stripes are proposals',
+        text: 'Paint what is missing, Shift-paint what is wrong. Enter accepts the class. Then segment the other scenes.',
+      },
   ];
 }
 
@@ -89,14 +109,29 @@ function drawPlaceholder() {
       const buttons = [
         make('button', { class: 'primary', onclick: showOpen }, 'Find the file…'),
         make('button', { onclick: reloadScene }, 'Try again'),
-        make('button', { onclick: startAfresh, title: 'Open the file as a new scene. The old labels return if the original does.' }, 'Start afresh'),
+        make(
+          'button',
+          {
+            onclick: startAfresh,
+            title: 'Open the file as a new scene. The old labels return if the original does.',
+          },
+          'Start afresh',
+        ),
       ];
-      return [make('h2', {}, 'This scene cannot be opened'), make('p', {}, sceneFault), make('div', { class: 'line' }, ...buttons)];
+      return [
+        make('h2', {}, 'This scene cannot be opened'),
+        make('p', {}, sceneFault),
+        make('div', { class: 'line' }, ...buttons),
+      ];
     }
     if (scene || project.revision < 0) return [make('p', {}, `Opening ${scene?.name ?? 'the project'}…`)];
     return [
       make('h2', {}, 'Open a point cloud'),
-      make('p', {}, 'Drop files anywhere on this page. Your work is saved as you go, and your files are never changed.'),
+      make(
+        'p',
+        {},
+        'Drop files anywhere on this page. Your work is saved as you go, and your files are never changed.',
+      ),
       make('button', { class: 'primary', onclick: showOpen }, 'Open scenes…'),
     ];
   });

@@ -7,7 +7,11 @@ import { currentScene, state, update, watch } from '../store.js';
 
 /** @param {SceneInfo} scene */
 export function statusChip({ status, problem }) {
-  return make('span', { class: 'chip', 'data-status': problem ? 'problem' : status }, problem ? 'cannot open' : status);
+  return make(
+    'span',
+    { class: 'chip', 'data-status': problem ? 'problem' : status },
+    problem ? 'cannot open' : status,
+  );
 }
 
 export function startHeader() {
@@ -21,7 +25,13 @@ export function startHeader() {
   }
   field('scene').addEventListener('change', () => update({ scene: Number(field('scene').value) }));
   watch(['project', 'scene', 'view'], drawScene);
-  watch(['unsaved', 'saveFault', 'offline'], drawSaved);
+  // Most edits are saved within milliseconds, and saying so each time would only flicker.
+  let waiting = 0;
+  watch(['unsaved', 'saveFault', 'offline'], () => {
+    clearTimeout(waiting);
+    if (state.unsaved && !state.saveFault) waiting = setTimeout(drawSaved, 250);
+    else drawSaved();
+  });
   watch(['server'], drawJob);
 }
 
@@ -33,7 +43,9 @@ function drawScene() {
   byId('scene-picker').hidden = !scene || state.view === 'dataset';
   redraw(byId('scene-status'), [scene?.status, scene?.problem], () => [scene && statusChip(scene)]);
   for (const verb of /** @type {const} */ (['undo', 'redo'])) {
-    field(verb).disabled = !project[verb].some((scope) => scope === null || (scope === state.scene && state.view === 'annotate'));
+    field(verb).disabled = !project[verb].some(
+      (scope) => scope === null || (scope === state.scene && state.view === 'annotate'),
+    );
   }
   document.title = [scene?.name, project.name, 'fspcs'].filter(Boolean).join(' · ');
 }
@@ -44,12 +56,15 @@ function drawSaved() {
   byId('saved').textContent = !unsaved ? 'Saved' : fault ? 'Not saved' : 'Saving…';
   byId('saved').classList.toggle('bad', Boolean(unsaved && fault));
   byId('alarm').hidden = !fault;
-  byId('alarm').textContent = fault + (unsaved ? ' Keep this tab open: your latest edits are sent as soon as that is possible.' : '');
+  byId('alarm').textContent =
+    fault + (unsaved ? ' Keep this tab open: your latest edits are sent as soon as that is possible.' : '');
 }
 
 function drawJob() {
   const { job, unread } = state.server ?? {};
   byId('job').hidden = !job && !unread;
-  byId('job-title').textContent = job ? `${job.title}${job.fraction ? ` ${percent(job.fraction)}` : '…'}` : `Adding ${unread} more files…`;
+  byId('job-title').textContent = job
+    ? `${job.title}${job.fraction ? ` ${percent(job.fraction)}` : '…'}`
+    : `Adding ${unread} more files…`;
   byId('job-progress').setAttribute('value', String(job?.fraction ?? 0));
 }

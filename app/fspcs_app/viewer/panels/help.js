@@ -15,7 +15,7 @@ const GESTURES = {
   ],
   'Navigate in any tool': [
     ['Orbit', 'Right-drag', 'Space+drag'],
-    ['Pan', 'Shift+right-drag'],
+    ['Pan', 'Middle-drag', 'Shift+orbit'],
     ['Zoom to the pointer', 'Wheel'],
     ['Set the pivot', 'Double right-click'],
     ['Orbit, or pan with Shift', 'Arrows'],

@@ -16,6 +16,11 @@ export function startProposals() {
     await configure(state.current, { threshold });
     if (state.trial === threshold) update({ trial: null });
   });
+  // A slider that is let go where it began reports no change.
+  slider.addEventListener(
+    'pointerup',
+    () => state.trial === findClass(state.current)?.threshold && update({ trial: null }),
+  );
   watch(['current', 'scene'], () => update({ trial: null }));
   watch(['project', 'current', 'trial', 'model', 'modelFault', 'server', 'scene', 'showProposals'], draw);
   watch(['project', 'server'], drawBatch);
@@ -45,7 +50,10 @@ function draw() {
 function drawCount() {
   const { cloud, model, current } = state;
   const known = findClass(current);
-  const count = cloud?.rowsWhere((row) => cloud.layers.proposals[row] && (!known || cloud.layers.proposals[row] === current)).length ?? 0;
+  const count =
+    cloud?.rowsWhere(
+      (row) => cloud.layers.proposals[row] && (!known || cloud.layers.proposals[row] === current),
+    ).length ?? 0;
   byId('proposed').textContent = {
     waiting: cloud ? 'The model is studying the scene.' : 'No scene is open.',
     untaught: 'Paint a class and they appear.',
@@ -56,20 +64,30 @@ function drawCount() {
 
 function drawBatch() {
   const run = state.server?.batch;
-  const taught = state.project.classes.some(({ id, saved }) => saved.length || state.project.scenes.some(({ labelled }) => labelled[id]));
+  const taught = state.project.classes.some(
+    ({ id, saved }) => saved.length || state.project.scenes.some(({ labelled }) => labelled[id]),
+  );
   const cancel = () => post('batch/cancel').then(refresh);
   const start = () => send('batch/start');
   for (const holder of all('.batch')) {
     redraw(holder, [run?.state, run?.total, run?.state === 'running' || run?.ended, taught], () => {
       if (run?.state === 'running') {
-        return [make('div', { class: 'running' }, make('span'), make('progress')), make('button', { onclick: cancel }, 'Cancel')];
+        return [
+          make('div', { class: 'running' }, make('span'), make('progress')),
+          make('button', { onclick: cancel }, 'Cancel'),
+        ];
       }
-      const label = run?.state === 'cancelled' ? `Resume (${run.total - run.ended} left)` : 'Segment other scenes';
+      const label =
+        run?.state === 'cancelled' ? `Resume (${run.total - run.ended} left)` : 'Segment other scenes';
       const title = 'Propose labels for every scene that is not done (Ctrl+Enter)';
-      return [make('button', { class: 'primary', title, disabled: !taught, onclick: start }, icon('run'), label)];
+      return [
+        make('button', { class: 'primary', title, disabled: !taught, onclick: start }, icon('run'), label),
+      ];
     });
     if (run?.state !== 'running') continue;
     holder.querySelector('span')?.replaceChildren(`Segmented ${run.ended} of ${run.total}`);
-    holder.querySelector('progress')?.setAttribute('value', String((run.ended + (state.server?.job?.fraction ?? 0)) / (run.total || 1)));
+    holder
+      .querySelector('progress')
+      ?.setAttribute('value', String((run.ended + (state.server?.job?.fraction ?? 0)) / (run.total || 1)));
   }
 }

@@ -23,14 +23,26 @@ let seed = 0;
 let round = 0;
 
 export function startSampling() {
-  const look = () => ({ ...currentLook(), colorBy: 'label', pointSize: 1, shading: false });
-  for (const title of [2048, 20480].flatMap((size) => ['Uniform', 'Biased'].map((name) => [name, number(size)]))) {
+  const neutral = () => (state.theme === 'dark' ? '#626a77' : '#9aa2af');
+  const look = () => ({
+    ...currentLook(),
+    colorBy: 'label',
+    pointSize: 1,
+    shading: false,
+    neutral: neutral(),
+  });
+  for (const title of [2048, 20480].flatMap((size) =>
+    ['Uniform', 'Biased'].map((name) => [name, number(size)]),
+  )) {
     const [canvas, caption, note] = [make('canvas'), make('dl'), make('span', { class: 'quiet' })];
     const heading = make('header', {}, make('b', {}, title[0]), `${title[1]} points`, note);
     byId('samples').append(make('figure', {}, heading, make('div', {}, canvas), caption));
     panes.push({ viewport: new Viewport(canvas, camera, look), caption, note });
   }
-  plan = new Viewport(/** @type {HTMLCanvasElement} */ (byId('plan')), new Camera(), () => ({ ...currentLook(), pointSize: 1 }));
+  plan = new Viewport(/** @type {HTMLCanvasElement} */ (byId('plan')), new Camera(), () => ({
+    ...currentLook(),
+    pointSize: 1,
+  }));
   plan.leftNavigates = () => false;
   plan.addEventListener('draw', drawBlock);
   plan.canvas.addEventListener('click', (event) => {
@@ -48,14 +60,23 @@ export function startSampling() {
     sample();
   });
   field('segment-samples').addEventListener('change', sample);
-  field('sampled-class').addEventListener('change', () => update({ current: Number(field('sampled-class').value) }));
+  field('sampled-class').addEventListener('change', () =>
+    update({ current: Number(field('sampled-class').value) }),
+  );
   watch(['cloud'], () => (block = null));
   watch(['view', 'cloud'], () => setBlock(block));
   watch(['current', 'model'], sample);
-  watch(['theme', 'layers'], () => state.view === 'sampling' && [plan, ...panes.map((pane) => pane.viewport)].forEach((each) => each.redraw()));
+  watch(
+    ['theme', 'layers'],
+    () =>
+      state.view === 'sampling' &&
+      [plan, ...panes.map((pane) => pane.viewport)].forEach((each) => each.redraw()),
+  );
   watch(['project', 'current'], () => {
     const { classes } = state.project;
-    redraw(byId('sampled-class'), classes, () => classes.map(({ id, name }) => make('option', { value: String(id) }, name)));
+    redraw(byId('sampled-class'), classes, () =>
+      classes.map(({ id, name }) => make('option', { value: String(id) }, name)),
+    );
     field('sampled-class').value = String(sampledClass()?.id);
   });
 }
@@ -71,7 +92,9 @@ function classRows() {
 /** @param {Cloud} cloud */
 function sampledBox(cloud) {
   const box = cloud.box(openClip(cloud));
-  return box.map((corner, end) => corner.map((value, axis) => (block && axis < 2 ? block[axis] + end - 0.5 : value)));
+  return box.map((corner, end) =>
+    corner.map((value, axis) => (block && axis < 2 ? block[axis] + end - 0.5 : value)),
+  );
 }
 
 /** @param {number[] | null} centre */
@@ -83,14 +106,23 @@ function setBlock(centre) {
   plan.show(view === 'sampling' ? cloud : null);
   if (cloud && view === 'sampling') {
     plan.camera.set(plan.framing(cloud, cloud.box(NO_CLIP), VIEWS.top));
-    camera.set(panes[0].viewport.framing(cloud, sampledBox(cloud), { ...VIEWS.perspective, pitch: block ? 0.5 : 0.95 }));
+    camera.set(
+      panes[0].viewport.framing(cloud, sampledBox(cloud), {
+        ...VIEWS.perspective,
+        pitch: block ? 0.5 : 0.95,
+      }),
+    );
   }
   sample();
 }
 
 function drawBlock() {
-  const square = plan.cloud && block ? corners(sampledBox(plan.cloud)).map((corner) => plan.lens.project(corner)) : null;
-  byId('block').setAttribute('points', square ? [0, 1, 3, 2].map((index) => `${square[index].x},${square[index].y}`).join(' ') : '');
+  const square =
+    plan.cloud && block ? corners(sampledBox(plan.cloud)).map((corner) => plan.lens.project(corner)) : null;
+  byId('block').setAttribute(
+    'points',
+    square ? [0, 1, 3, 2].map((index) => `${square[index].x},${square[index].y}`).join(' ') : '',
+  );
 }
 
 async function sample() {
@@ -106,15 +138,28 @@ async function sample() {
   const answer = await post(`scenes/${scene}/samples`, { query, body: columns(rows) });
   if (thisRound !== round) return;
   byId('samples').setAttribute('aria-busy', 'false');
-  byId('sampled-from').textContent = `Drawn from ${number(answer.count)} points, ${percent(answer.share, 1)} of them ${known.name}.`;
+  byId('sampled-from').textContent =
+    `Drawn from ${number(answer.count)} points, ${percent(answer.share, 1)} of them ${known.name}.`;
   const drawn = panes.map((pane, index) => {
-    const [/** @type {Measures} */ measures, /** @type {Uint32Array} */ chosen] = [answer.samples[index], answer[`rows${index}`]];
+    const [/** @type {Measures} */ measures, /** @type {Uint32Array} */ chosen] = [
+      answer.samples[index],
+      answer[`rows${index}`],
+    ];
     // Both samplers get points of one size, small enough to leave gaps, or density would not show.
-    const subset = cloud.subset(chosen, 0.3 * cloud.shape.spacing * Math.sqrt(Math.max(1, answer.count / measures.size)));
-    subset.set({ labels: Uint16Array.from(chosen, (row) => (cloud.classOf(Number(row)) === known.id ? known.id : 0)) });
+    const subset = cloud.subset(
+      chosen,
+      0.3 * cloud.shape.spacing * Math.sqrt(Math.max(1, answer.count / measures.size)),
+    );
+    subset.set({
+      labels: Uint16Array.from(chosen, (row) => (cloud.classOf(Number(row)) === known.id ? known.id : 0)),
+    });
     subset.showOnly(openClip(cloud));
     pane.viewport.show(subset);
-    pane.note.textContent = field('segment-samples').checked ? 'waiting for the model…' : chosen.length < measures.size ? `all ${number(chosen.length)} that there are` : '';
+    pane.note.textContent = field('segment-samples').checked
+      ? 'waiting for the model…'
+      : chosen.length < measures.size
+        ? `all ${number(chosen.length)} that there are`
+        : '';
     describe(pane.caption, measures);
     return { pane, subset, chosen };
   });
@@ -146,7 +191,8 @@ async function segment(scene, rows, note, isWanted) {
         for (const each of all('#samples header .quiet')) each.textContent = '';
         throw error;
       }
-      if (isWanted()) note.textContent = `the model is studying it, ${percent(state.server?.job?.fraction ?? 0)}`;
+      if (isWanted())
+        note.textContent = `the model is studying it, ${percent(state.server?.job?.fraction ?? 0)}`;
       await pause(400);
     }
   }
@@ -160,5 +206,8 @@ function describe(caption, { share, density_ratio: ratio, density_iou: iou }) {
     ['Density against background', ratio === null ? 'none' : `${ratio.toFixed(2)}×`],
     ['IoU from density alone', percent(iou)],
   ];
-  fill(caption, ...figures.map(([name, value]) => make('div', {}, make('dt', {}, name), make('dd', {}, value))));
+  fill(
+    caption,
+    ...figures.map(([name, value]) => make('div', {}, make('dt', {}, name), make('dd', {}, value))),
+  );
 }

@@ -19,18 +19,26 @@ export const stepDepth = (by) => update({ depth: stepped(DEPTHS, state.depth, by
 
 export function startToolbar() {
   for (const [id, { key }] of Object.entries(TOOLS)) {
-    const button = make('button', { class: 'tool', 'data-command': id }, icon(id), make('small', { 'aria-hidden': true }, key));
+    const button = make(
+      'button',
+      { class: 'tool', 'data-command': id },
+      icon(id),
+      make('small', { 'aria-hidden': true }, key),
+    );
     button.setAttribute('aria-label', TOOLS[id].name);
     if (GROUP_STARTS.includes(id)) byId('tools').append(make('hr'));
     byId('tools').append(button);
     watch(['tool'], () => button.setAttribute('aria-pressed', String(state.tool === id)));
   }
-  for (const [key, values] of /** @type {const} */ ([['brushSize', SIZES], ['depth', DEPTHS]])) {
+  for (const [key, values] of /** @type {const} */ ([
+    ['brushSize', SIZES],
+    ['depth', DEPTHS],
+  ])) {
     field(key).max = String(values.length - 1);
     field(key).addEventListener('input', () => update({ [key]: values[field(key).valueAsNumber] }));
     watch([key], () => (field(key).valueAsNumber = values.indexOf(state[key])));
   }
-  watch(['tool', 'brushSize', 'depth', 'through', 'current', 'project'], drawOptions);
+  watch(['tool', 'brushSize', 'depth', 'through', 'current', 'project', 'view'], drawOptions);
 }
 
 function drawOptions() {
@@ -40,12 +48,26 @@ function drawOptions() {
   byId('legend').style.setProperty('--color', known?.color ?? 'var(--quiet)');
   byId('tool-name').textContent = name;
   byId('ink').hidden = !inks || !state.project.classes.length;
-  fill(byId('ink'), known ? swatch(known.color) : make('i', { class: 'swatch crossed' }), make('span', {}, known?.name ?? 'Background'));
+  fill(
+    byId('ink'),
+    known ? swatch(known.color) : make('i', { class: 'swatch crossed' }),
+    make('span', {}, known?.name ?? 'Background'),
+  );
   byId('size-option').hidden = !options.includes('size');
   byId('depth-option').hidden = byId('through').hidden = !options.includes('depth');
   byId('size-value').textContent = `${2 * brushSize} px`;
-  byId('depth-value').textContent = through ? 'all' : !depth ? 'surface' : depth < 1 ? `${100 * depth} cm` : `${depth} m`;
+  byId('depth-value').textContent = through
+    ? 'all'
+    : !depth
+      ? 'surface'
+      : depth < 1
+        ? `${100 * depth} cm`
+        : `${depth} m`;
   field('depth').disabled = through;
   byId('through').setAttribute('aria-pressed', String(through));
-  byId('tool-hint').textContent = state.tool === 'navigate' ? hint : `${hint} Right-drag: orbit. Shift+right-drag: pan.`;
+  byId('tool-hint').textContent = {
+    annotate: state.tool === 'navigate' ? hint : `${hint} Right-drag: orbit. Middle-drag: pan.`,
+    dataset: 'Click a scene to review it. Solid colour is labelled, stripes are proposed.',
+    sampling: 'Drag to orbit all four, Shift-drag to pan, scroll to zoom.',
+  }[state.view];
 }

@@ -18,7 +18,8 @@ export const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 /** `a` plus `factor` times `b`. @param {number[]} a @param {number[]} b @param {number} factor */
 export const moved = (a, b, factor) => a.map((value, axis) => value + factor * b[axis]);
 /** The eight corners of a box; bit k of the index picks the end on axis k. @param {number[][]} box */
-export const corners = (box) => [0, 1, 2, 3, 4, 5, 6, 7].map((i) => [0, 1, 2].map((axis) => box[(i >> axis) & 1][axis]));
+export const corners = (box) =>
+  [0, 1, 2, 3, 4, 5, 6, 7].map((i) => [0, 1, 2].map((axis) => box[(i >> axis) & 1][axis]));
 
 /** @param {{yaw: number, pitch: number}} angles */
 export function axes({ yaw, pitch }) {
@@ -28,7 +29,12 @@ export function axes({ yaw, pitch }) {
 
 /** A camera as one viewport sees it. Screen positions are CSS pixels from the top left corner. */
 export class Lens {
-  /** @param {Pose} pose @param {number} reach The size of the scene. @param {number} width @param {number} height */
+  /**
+   * @param {Pose} pose
+   * @param {number} reach The size of the scene.
+   * @param {number} width
+   * @param {number} height
+   */
   constructor(pose, reach, width, height) {
     const { right, up, forward } = axes(pose);
     this.right = right;
@@ -54,7 +60,11 @@ export class Lens {
     const offset = moved(point, this.eye, -1);
     const depth = dot(offset, this.forward);
     const scale = this.scale(depth);
-    return { x: this.width / 2 + scale * dot(offset, this.right), y: this.height / 2 - scale * dot(offset, this.up), depth };
+    return {
+      x: this.width / 2 + scale * dot(offset, this.right),
+      y: this.height / 2 - scale * dot(offset, this.up),
+      depth,
+    };
   }
 }
 
@@ -92,8 +102,16 @@ export class Camera extends EventTarget {
     step();
   }
 
-  /** The pose, at these angles, in which some points fill the view. @param {number[][]} points @param {number} aspect */
-  framing(points, aspect, { yaw, pitch, flat } = /** @type {Omit<Pose, 'target' | 'distance'>} */ (this.pose)) {
+  /**
+   * The pose, at these angles, in which some points fill the view.
+   * @param {number[][]} points
+   * @param {number} aspect
+   */
+  framing(
+    points,
+    aspect,
+    { yaw, pitch, flat } = /** @type {Omit<Pose, 'target' | 'distance'>} */ (this.pose),
+  ) {
     const { right, up, forward } = axes({ yaw, pitch });
     let target = [0, 0, 0];
     for (const axis of [right, up, forward]) {

@@ -97,17 +97,25 @@ export class Cloud {
     const { points } = this.shape;
     const shown = new Uint8Array(this.count);
     for (let row = 0; row < this.count; row++) {
-      const x = points[3 * row], y = points[3 * row + 1], z = points[3 * row + 2];
-      if (x >= x0 && x <= x1 && y >= y0 && y <= y1 && z >= z0 && z <= z1 && (!test || test(row))) shown[row] = 1;
+      const x = points[3 * row],
+        y = points[3 * row + 1],
+        z = points[3 * row + 2];
+      if (x >= x0 && x <= x1 && y >= y0 && y <= y1 && z >= z0 && z <= z1 && (!test || test(row)))
+        shown[row] = 1;
     }
     this.set({ shown });
   }
 
-  /** A few thousand positions from within a box, for a camera to frame; its corners if it is empty. @param {number[][]} box */
+  /**
+   * A few thousand positions from within a box, for a camera to frame; its corners if it is empty.
+   * @param {number[][]} box
+   */
   outline(box) {
     const step = Math.ceil(this.count / 4000);
     const some = this.rowsWhere((row) => row % step === 0).map((row) => this.position(row));
-    const inside = some.filter((point) => point.every((value, axis) => value >= box[0][axis] && value <= box[1][axis]));
+    const inside = some.filter((point) =>
+      point.every((value, axis) => value >= box[0][axis] && value <= box[1][axis]),
+    );
     return inside.length > 100 ? inside : corners(box);
   }
 

@@ -30,9 +30,16 @@ export class Projection {
   /** `Lens.project` for every row, without its allocations. @param {Cloud} cloud */
   #project({ count, shape: { points }, layers: { shown } }) {
     const { lens, surface, width, height } = this;
-    const [[ex, ey, ez], [rx, ry, rz], [ux, uy, uz], [fx, fy, fz]] = [lens.eye, lens.right, lens.up, lens.forward];
+    const [[ex, ey, ez], [rx, ry, rz], [ux, uy, uz], [fx, fy, fz]] = [
+      lens.eye,
+      lens.right,
+      lens.up,
+      lens.forward,
+    ];
     for (let row = 0; row < count; row++) {
-      const dx = points[3 * row] - ex, dy = points[3 * row + 1] - ey, dz = points[3 * row + 2] - ez;
+      const dx = points[3 * row] - ex,
+        dy = points[3 * row + 1] - ey,
+        dz = points[3 * row + 2] - ez;
       const depth = dx * fx + dy * fy + dz * fz;
       if (!shown[row] || depth <= lens.near) continue;
       const scale = lens.scale(depth);
@@ -44,7 +51,8 @@ export class Projection {
       this.depth[row] = depth;
 
       const radius = this.radius(row);
-      const left = Math.max(0, (x - radius) | 0), right = Math.min(width - 1, (x + radius) | 0);
+      const left = Math.max(0, (x - radius) | 0),
+        right = Math.min(width - 1, (x + radius) | 0);
       const bottom = Math.min(height - 1, (y + radius) | 0);
       for (let line = Math.max(0, (y - radius) | 0); line <= bottom; line++) {
         for (let pixel = line * width + left; pixel <= line * width + right; pixel++) {
@@ -60,7 +68,11 @@ export class Projection {
     return Math.min(LARGEST_POINT, Math.max(SMALLEST_POINT, width)) / 2;
   }
 
-  /** Whether a row on the screen lies at most `below` metres under the visible surface. @param {number} row @param {number} below */
+  /**
+   * Whether a row on the screen lies at most `below` metres under the visible surface.
+   * @param {number} row
+   * @param {number} below
+   */
   inSight(row, below) {
     const depth = this.depth[row];
     // On a slanted surface each point is partly covered by its nearer neighbours.
@@ -68,7 +80,13 @@ export class Projection {
     return depth <= this.surface[(this.y[row] | 0) * this.width + (this.x[row] | 0)] + slack + below;
   }
 
-  /** The rows within a rectangle of the screen. @param {number} left @param {number} top @param {number} right @param {number} bottom */
+  /**
+   * The rows within a rectangle of the screen.
+   * @param {number} left
+   * @param {number} top
+   * @param {number} right
+   * @param {number} bottom
+   */
   within(left, top, right, bottom) {
     const { x, y } = this;
     const rows = [];
@@ -78,7 +96,12 @@ export class Projection {
     return rows;
   }
 
-  /** The row in sight that is nearest to a place on the screen, or -1. @param {number} x @param {number} y @param {number} [reach] */
+  /**
+   * The row in sight that is nearest to a place on the screen, or -1.
+   * @param {number} x
+   * @param {number} y
+   * @param {number} [reach]
+   */
   rowAt(x, y, reach = LARGEST_POINT / 2, rows = this.within(x - reach, y - reach, x + reach, y + reach)) {
     let [best, least] = [-1, reach];
     for (const row of rows) {

@@ -49,7 +49,13 @@ export class Renderer {
     });
   }
 
-  /** Does nothing if the picture would be the same. @param {Cloud} cloud @param {Lens} lens @param {Look} look @param {number} budget The most points to draw. */
+  /**
+   * Does nothing if the picture would be the same.
+   * @param {Cloud} cloud
+   * @param {Lens} lens
+   * @param {Look} look
+   * @param {number} budget The most points to draw.
+   */
   draw(cloud, lens, look, budget) {
     const { gl } = this;
     if (this.#isNew('cloud', cloud)) this.#load(cloud);
@@ -120,17 +126,31 @@ export class Renderer {
     gl.framebufferRenderbuffer(gl.FRAMEBUFFER, gl.DEPTH_ATTACHMENT, gl.RENDERBUFFER, this.depths);
   }
 
-  /** @param {Cloud} cloud @param {Lens} lens @param {number} count @param {Record<string, number | number[]>} shared */
+  /**
+   * @param {Cloud} cloud
+   * @param {Lens} lens
+   * @param {number} count
+   * @param {Record<string, number | number[]>} shared
+   */
   #placePoints(cloud, { eye, right, up, forward, near }, count, shared) {
     const { gl } = this;
     const { low, high } = cloud.shape;
-    if (this.#isNew('shown', cloud.versions.shown)) this.#attribute(1, cloud.layers.shown, 1, gl.UNSIGNED_BYTE);
+    if (this.#isNew('shown', cloud.versions.shown))
+      this.#attribute(1, cloud.layers.shown, 1, gl.UNSIGNED_BYTE);
     gl.bindVertexArray(this.attributes);
     gl.bindFramebuffer(gl.FRAMEBUFFER, this.target);
     gl.enable(gl.DEPTH_TEST);
     gl.clearBufferuiv(gl.COLOR, 0, [0, 0, 0, 0]);
     gl.clear(gl.DEPTH_BUFFER_BIT);
-    use(gl, this.place, { ...shared, eye, right, up, forward, near, heights: [low[2], high[2] - low[2] || 1] });
+    use(gl, this.place, {
+      ...shared,
+      eye,
+      right,
+      up,
+      forward,
+      near,
+      heights: [low[2], high[2] - low[2] || 1],
+    });
     if (count === cloud.count) return gl.drawArrays(gl.POINTS, 0, count);
     if (this.#isNew('order', true)) {
       gl.bindBuffer(gl.ELEMENT_ARRAY_BUFFER, this.order);
@@ -139,7 +159,12 @@ export class Renderer {
     gl.drawElements(gl.POINTS, count, gl.UNSIGNED_INT, 0);
   }
 
-  /** @param {number} location @param {Float32Array | Uint8Array} values @param {number} size @param {number} type */
+  /**
+   * @param {number} location
+   * @param {Float32Array | Uint8Array} values
+   * @param {number} size
+   * @param {number} type
+   */
   #attribute(location, values, size, type) {
     const { gl } = this;
     gl.bindVertexArray(this.attributes);
@@ -156,15 +181,33 @@ export class Renderer {
     const storage = channels === 3 ? gl.RGB8UI : wide ? gl.R16UI : gl.R8UI;
     const format = channels === 3 ? gl.RGB_INTEGER : gl.RED_INTEGER;
     const type = wide ? gl.UNSIGNED_SHORT : gl.UNSIGNED_BYTE;
-    const [lines, rest] = [Math.floor(values.length / channels / TEXTURE_WIDTH), (values.length / channels) % TEXTURE_WIDTH];
+    const [lines, rest] = [
+      Math.floor(values.length / channels / TEXTURE_WIDTH),
+      (values.length / channels) % TEXTURE_WIDTH,
+    ];
     gl.activeTexture(gl.TEXTURE0 + TEXTURES.indexOf(name));
-    if (this.#isNew(`${name} lines`, lines)) gl.texImage2D(gl.TEXTURE_2D, 0, storage, TEXTURE_WIDTH, lines + 1, 0, format, type, null);
+    if (this.#isNew(`${name} lines`, lines))
+      gl.texImage2D(gl.TEXTURE_2D, 0, storage, TEXTURE_WIDTH, lines + 1, 0, format, type, null);
     gl.texSubImage2D(gl.TEXTURE_2D, 0, 0, 0, TEXTURE_WIDTH, lines, format, type, values);
-    gl.texSubImage2D(gl.TEXTURE_2D, 0, 0, lines, rest, 1, format, type, values, lines * TEXTURE_WIDTH * channels);
+    gl.texSubImage2D(
+      gl.TEXTURE_2D,
+      0,
+      0,
+      lines,
+      rest,
+      1,
+      format,
+      type,
+      values,
+      lines * TEXTURE_WIDTH * channels,
+    );
   }
 }
 
-/** @param {WebGL2RenderingContext} gl @param {string[]} sources The vertex shader, then the fragment shader. */
+/**
+ * @param {WebGL2RenderingContext} gl
+ * @param {string[]} sources The vertex shader, then the fragment shader.
+ */
 function link(gl, sources) {
   const program = gl.createProgram();
   const shaders = [gl.VERTEX_SHADER, gl.FRAGMENT_SHADER].map((type, index) => {
@@ -176,12 +219,18 @@ function link(gl, sources) {
   });
   gl.linkProgram(program);
   if (!gl.getProgramParameter(program, gl.LINK_STATUS)) {
-    throw new Error([gl.getProgramInfoLog(program), ...shaders.map((shader) => gl.getShaderInfoLog(shader))].join('\n'));
+    throw new Error(
+      [gl.getProgramInfoLog(program), ...shaders.map((shader) => gl.getShaderInfoLog(shader))].join('\n'),
+    );
   }
   return program;
 }
 
-/** @param {WebGL2RenderingContext} gl @param {WebGLProgram} program @param {Record<string, number | number[]>} uniforms */
+/**
+ * @param {WebGL2RenderingContext} gl
+ * @param {WebGLProgram} program
+ * @param {Record<string, number | number[]>} uniforms
+ */
 function use(gl, program, uniforms) {
   gl.useProgram(program);
   for (const [name, value] of Object.entries(uniforms)) {

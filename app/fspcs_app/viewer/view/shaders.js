@@ -87,9 +87,14 @@ float rise(float depth, vec2 offset) {
   uvec2 other = pixelAt(offset);
   return other.x == 0u ? 0.0 : depth - uintBitsToFloat(other.y);
 }
-bool isOutside(uint proposal, vec2 offset) {
+bool differs(usampler2D layer, uint value, vec2 offset) {
   uint other = pixelAt(offset).x;
-  return other == 0u || max(look(proposals, other - 1u).r, look(labels, other - 1u).r) != proposal;
+  return other == 0u || look(layer, other - 1u).r != value;
+}
+bool isEdge(usampler2D layer, uint value) {
+  vec2 reach = vec2(pixelRatio, 0.0);
+  return differs(layer, value, reach) || differs(layer, value, -reach)
+    || differs(layer, value, reach.yx) || differs(layer, value, -reach.yx);
 }
 
 void main() {
@@ -106,10 +111,8 @@ void main() {
     uint proposal = showProposals > 0.0 && mode != LABEL && mode != UNCERTAINTY ? look(proposals, row).r : 0u;
     if (proposal > 0u) {
       vec3 tint = vec3(look(palette, proposal)) / 255.0;
-      vec2 reach = vec2(pixelRatio, 0.0);
-      bool edge = isOutside(proposal, reach) || isOutside(proposal, -reach)
-        || isOutside(proposal, reach.yx) || isOutside(proposal, -reach.yx);
-      color = edge ? mix(tint, vec3(1.0), 0.45) : mix(color, tint, mod(place.x + place.y, 8.0) < 3.5 ? 0.95 : 0.25);
+      float stripe = mod(place.x + place.y, 8.0) < 2.5 ? 0.95 : 0.16;
+      color = isEdge(proposals, proposal) ? mix(tint, vec3(1.0), 0.55) : mix(color, tint, stripe);
     } else if (look(rejected, row).r > 0u && look(sources, row).r == 1u) {
       bool line = mod(place.x + place.y, 8.0) < 1.0 || mod(place.x - place.y, 8.0) < 1.0;
       color = line ? vec3(0.62, 0.66, 0.74) : mix(color, vec3(0.1, 0.11, 0.16), 0.8);
@@ -118,11 +121,11 @@ void main() {
 
   if (shading > 0.0) {
     float depth = uintBitsToFloat(pixel.y), scale = scaleAt(depth);
-    float radius = clamp(0.6 * pointWidth * scale, 1.5, 9.0);
+    float radius = clamp(0.6 * pointWidth * scale, 1.5, 12.0);
     vec2 reach = vec2(radius * pixelRatio, 0.0);
     vec4 slopes = vec4(rise(depth, reach), rise(depth, -reach), rise(depth, reach.yx), rise(depth, -reach.yx)) * scale / radius;
     // Plain colours need the slope of a surface to read as shape. Photographs need only its edges.
-    vec4 dark = clamp(slopes - (mode == RGB ? 1.0 : 0.0), 0.0, 7.0);
+    vec4 dark = clamp(slopes - (mode == RGB ? 1.2 : 0.3), 0.0, 7.0);
     color *= exp(-dot(dark, vec4(mode == RGB ? 0.05 : 0.075)));
   }
   result = vec4(color, 1.0);

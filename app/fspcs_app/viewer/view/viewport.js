@@ -16,8 +16,18 @@ const LEAST_BUDGET = 30_000;
 /** The look that the theme and the display settings ask for. @returns {Look} */
 export function currentLook() {
   const { colorBy, shading, showProposals, pointSize, theme, project } = state;
-  const colors = theme === 'dark' ? { backdrop: '#14171c', neutral: '#8f97a3' } : { backdrop: '#e9ecf1', neutral: '#b4bac4' };
-  return { colorBy, shading, showProposals, pointSize, ...colors, classes: project.classes.map(({ id, color }) => ({ id, color })) };
+  const colors =
+    theme === 'dark'
+      ? { backdrop: '#14171c', neutral: '#8f97a3' }
+      : { backdrop: '#e9ecf1', neutral: '#b4bac4' };
+  return {
+    colorBy,
+    shading,
+    showProposals,
+    pointSize,
+    ...colors,
+    classes: project.classes.map(({ id, color }) => ({ id, color })),
+  };
 }
 
 export class Viewport extends EventTarget {
@@ -81,15 +91,26 @@ export class Viewport extends EventTarget {
   /** @param {Cloud | null} cloud */
   show(cloud) {
     this.cloud = cloud;
-    if (cloud) this.camera.reach = Math.hypot(...cloud.shape.high.map((high, axis) => high - cloud.shape.low[axis])) || 1;
+    if (cloud)
+      this.camera.reach =
+        Math.hypot(...cloud.shape.high.map((high, axis) => high - cloud.shape.low[axis])) || 1;
     else this.canvas.style.opacity = '0';
     this.redraw();
   }
 
-  /** The pose that fits a cloud's points within a box. @param {Cloud} cloud @param {number[][]} box @param {Parameters<Camera['framing']>[2]} [angles] */
+  /**
+   * The pose that fits a cloud's points within a box.
+   * @param {Cloud} cloud
+   * @param {number[][]} box
+   * @param {Parameters<Camera['framing']>[2]} [angles]
+   */
   framing(cloud, box, angles) {
     // A canvas in a view that is not showing has no size.
-    return this.camera.framing(cloud.outline(box), this.canvas.clientWidth / this.canvas.clientHeight || 1.3, angles);
+    return this.camera.framing(
+      cloud.outline(box),
+      this.canvas.clientWidth / this.canvas.clientHeight || 1.3,
+      angles,
+    );
   }
 
   /** Make the point under the pointer the centre of the orbit. @param {MouseEvent} event */
@@ -130,7 +151,8 @@ export class Viewport extends EventTarget {
     if (this.isMoving) {
       const wasSlow = time - this.#lastMovingFrame > SLOW_FRAME_MILLISECONDS;
       const tried = Math.min(this.#budget, cloud.count);
-      if (this.#lastMovingFrame) this.#budget = Math.round(Math.max(LEAST_BUDGET, tried * (wasSlow ? 0.7 : 1.05)));
+      if (this.#lastMovingFrame)
+        this.#budget = Math.round(Math.max(LEAST_BUDGET, tried * (wasSlow ? 0.7 : 1.05)));
       this.#lastMovingFrame = time;
     }
     this.#renderer ??= new Renderer(gl);
