@@ -10,7 +10,7 @@ from fspcs_app.project import Project
 from fspcs_assets import DEMO_SCENES, demo_truth
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def chromium():
     with sync_playwright() as playwright:
         try:

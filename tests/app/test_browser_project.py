@@ -12,6 +12,8 @@ from driving import Server
 from playwright.sync_api import expect
 from stage import POINTS, TABLE, write_stage
 
+from coseg import Source
+
 MIDDLE = (410, 390)
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -34,8 +36,10 @@ def test_uploads_imports_and_classes(tmp_path, open_tab, no_model):
         expect(tab.settle().page.locator("#scene")).to_have_text("=1+1 & _b_.ply")
 
         tab.click("Import labels")
+        tab.page.get_by_role("button", name="Not annotated").click()
         expect(tab.page.locator("#classes")).to_contain_text("class 7")
         assert np.array_equal(tab.settle().layer("labels"), 7 * TABLE)
+        assert np.array_equal(tab.layer("sources"), Source.IMPORTED * TABLE)
 
         tab.add_class(MARKUP).press("F2")
         tab.page.get_by_label("Colour", exact=True).fill("#123456")

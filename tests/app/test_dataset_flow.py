@@ -3,12 +3,14 @@
 import csv
 import io
 import shutil
+import subprocess
 import threading
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
-from driving import Server, wait_until
+from driving import COMMAND, Server, wait_until
 
 import coseg
 from coseg import Source
@@ -75,7 +77,7 @@ def test_an_export_says_where_each_label_came_from(api, tmp_path):
     assert (int(total["proposed"]), int(total["matched"])) == (proposals.sum(), len(accepted) - 1)
 
 
-def test_saved_classes_work_in_another_project_and_in_the_library(api, tmp_path, encodings, chairs):
+def test_saved_classes_work_in_another_project_and_on_the_command_line(api, tmp_path, encodings, chairs):
     saved = api.get("classes/download").content
     assert len(saved) < 10e6
     scene, truth = chairs[2]
@@ -92,7 +94,18 @@ def test_saved_classes_work_in_another_project_and_in_the_library(api, tmp_path,
     assert set(found.tolist()) == {0, 2} and truth[found == 2].mean() > 2 * truth.mean()
 
     (tmp_path / "a.fspcs").write_bytes(saved)
-    assert coseg.load_classes(tmp_path / "a.fspcs", coseg.Segmenter()).names == {1: "chair"}
+    segment = [
+        Path(COMMAND).with_name("fspcs"),
+        "segment",
+        "--classes",
+        "a.fspcs",
+        "--out",
+        "out",
+        scene.path,
+    ]
+    subprocess.run(segment, cwd=tmp_path, check=True, capture_output=True)
+    labels = coseg.read_scene(tmp_path / "out" / scene.path.name).fields["scalar_label"]
+    assert ((labels == 1) == (found == 2)).mean() > 0.99
 
 
 def test_urgent_work_interrupts_other_work_which_then_runs_again():

@@ -36,12 +36,13 @@ def export_dataset(assistant: Assistant, path: Path, *, with_proposals: bool) ->
     """A zip of every scene that is not new, with a table of the classes and one of the scenes."""
     project = assistant.project
     classes = [(key, known.name, known.color) for key, known in project.history.classes.items()]
-    scenes, scratch = [("scene", "status", "problem")], path.with_suffix(".ply")
+    scenes = [("scene", "status", "problem")]
     with zipfile.ZipFile(path, "w") as archive:
         for key, entry in project.catalog.entries.items():
             status, problem = project.status(key), ""
             try:
                 if status != "new":
+                    scratch = path.with_name(f"scene{Path(entry.name).suffix}")
                     export_scene(assistant, key, scratch, with_proposals=with_proposals)
                     archive.write(scratch, f"scenes/{entry.name}")
             except coseg.CosegError as error:

@@ -11,6 +11,7 @@ from fspcs_app.errors import Refused
 from fspcs_app.project.database import Database
 from fspcs_app.project.facts import Facts
 from fspcs_app.project.history import History
+from fspcs_app.project.uploads import plain_name
 from fspcs_app.project.widths import point_widths
 from fspcs_app.recent import Recent
 
@@ -86,7 +87,9 @@ class Catalog:
                 return known  # A copy of a scene that is still in its place.
             entry = self._store(replace(known, path=path, stamp=stamp, superseded=False))
             self.problems.pop(entry.id, None)
-        self._loaded.put((entry.id, stamp), scene)
+        # The first scene opens at once. A folder of others must not push it out of memory.
+        if len(self._entries) == 1:
+            self._loaded.put((entry.id, stamp), scene)
         return entry
 
     def start_afresh(self, scene: int) -> Entry:
@@ -136,7 +139,7 @@ class Catalog:
 
     def _free_name(self, path: Path) -> str:
         taken = {entry.name for entry in self._entries.values() if not entry.superseded}
-        path = Path(os.fsencode(path.name).decode(errors="replace"))  # A file's name need not be UTF-8.
+        path = Path(plain_name(os.fsencode(path.name).decode(errors="replace")))  # It need not be UTF-8.
         stem, name, number = path.stem, path.name, 1
         while name in taken:
             number += 1

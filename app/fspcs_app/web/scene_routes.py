@@ -98,8 +98,8 @@ def done(work: Work, who: Who, scene: int, done: bool) -> object:
 
 
 @router.post("/import")
-def import_labels(work: Work, who: Who, scene: int) -> object:
-    found = coseg.read_labels(work.project.catalog.load(scene))
+def import_labels(work: Work, who: Who, scene: int, unlabelled: int = -1) -> object:
+    found = coseg.read_labels(work.project.catalog.load(scene), unlabelled)
     if found is None:
         raise Refused("This scene's file has no field named label or scalar_label.")
     return outcome(work.project.history.do(who, classes.import_labels, scene, found))

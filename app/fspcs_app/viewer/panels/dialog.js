@@ -38,3 +38,15 @@ export function form(onsubmit, ...children) {
   };
   return make('form', { class: 'line', onsubmit: submit }, ...children);
 }
+
+/**
+ * A large button that ends a dialog.
+ * @param {string} title @param {string} text @param {() => void} close @param {() => unknown} act
+ */
+export function choice(title, text, close, act) {
+  const onclick = () => {
+    close();
+    return act();
+  };
+  return make('button', { class: 'choice', onclick }, make('b', {}, title), text);
+}

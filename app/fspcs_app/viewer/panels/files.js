@@ -2,10 +2,10 @@
 
 import { download, Failure, post } from '../api.js';
 import { byId, counted, make, toast } from '../dom.js';
-import { sent } from '../edit/outbox.js';
-import { currentScene, state, update } from '../store.js';
+import { send, sent } from '../edit/outbox.js';
+import { currentScene, state, update, watch } from '../store.js';
 import { refresh, reloadScene } from '../sync.js';
-import { form, showDialog } from './dialog.js';
+import { choice, form, showDialog } from './dialog.js';
 
 /** @import { Query } from '../api.js' */
 
@@ -23,6 +23,8 @@ export function startFiles() {
     app.classList.remove('dropping');
     upload([...(event.dataTransfer?.files ?? [])]);
   });
+  byId('import').addEventListener('click', showImport);
+  watch(['project', 'scene'], () => (byId('import').hidden = !currentScene()?.hasLabels));
   byId('save-classes').addEventListener('click', () => fetchFile('classes/download'));
   byId('load-classes').addEventListener('click', () => chooseFiles([CLASSES_SUFFIX]));
 }
@@ -72,30 +74,40 @@ export function showOpen() {
 export function showDownloads() {
   const scene = state.view === 'dataset' ? undefined : currentScene();
   const proposals = make('input', { type: 'checkbox', checked: true });
-  showDialog('Download', (close) => {
-    /** @param {string} title @param {string} text @param {string} path */
-    const choice = (title, text, path) => {
-      const onclick = () => {
-        close();
-        return fetchFile(path, { proposals: proposals.checked });
-      };
-      return make('button', { class: 'choice', onclick }, make('b', {}, title), text);
-    };
-    return [
-      scene &&
-        choice(
-          'This scene',
-          `${scene.name} with every row and field, plus label, confidence and source.`,
-          `scenes/${scene.id}/download`,
-        ),
+  /** @param {string} path */
+  const from = (path) => () => fetchFile(path, { proposals: proposals.checked });
+  showDialog('Download', (close) => [
+    scene &&
       choice(
-        'All scenes',
-        'A zip of every scene that has labels or proposals, with a table of the classes.',
-        'download',
+        'This scene',
+        `${scene.name} with every row and field, plus label, confidence and source.`,
+        close,
+        from(`scenes/${scene.id}/download`),
       ),
-      make('label', { class: 'line' }, proposals, 'Include open proposals, marked as predicted'),
-    ];
-  });
+    choice(
+      'All scenes',
+      'A zip of every scene that has labels or proposals, with a table of the classes.',
+      close,
+      from('download'),
+    ),
+    make('label', { class: 'line' }, proposals, 'Include open proposals, marked as predicted'),
+  ]);
+}
+
+export function showImport() {
+  const path = `scenes/${state.scene}/import`;
+  /** @param {number} unlabelled */
+  const taking = (unlabelled) => () => send(path, { query: { unlabelled } });
+  showDialog('Import the file’s labels', (close) => [
+    make('p', {}, 'Points that you have marked here stay as they are. What does 0 mean in this file?'),
+    choice('Background', 'None of the file’s classes. Files from fspcs are like this.', close, taking(-1)),
+    choice(
+      'Not annotated',
+      'Nobody has looked at those points, as in ScanNet and SemanticKITTI.',
+      close,
+      taking(0),
+    ),
+  ]);
 }
 
 /** @param {string[]} suffixes */

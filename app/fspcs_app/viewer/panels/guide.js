@@ -5,7 +5,7 @@ import { byId, counted, iconButton, make, redraw, toast } from '../dom.js';
 import { send } from '../edit/outbox.js';
 import { currentScene, state, update, watch } from '../store.js';
 import { reloadScene } from '../sync.js';
-import { showOpen } from './files.js';
+import { showImport, showOpen } from './files.js';
 
 /** @typedef {{title: string, text: string, action?: [string, () => unknown], fault?: boolean}} Advice */
 
@@ -58,7 +58,7 @@ function advice() {
       scene.revision === 0 && {
         title: `${scene.name} has labels`,
         text: 'Import them to correct them or to teach the model.',
-        action: ['Import labels', () => send(`scenes/${scene.id}/import`)],
+        action: ['Import labels', showImport],
       },
     !first && {
       title: 'Start by naming a class',
