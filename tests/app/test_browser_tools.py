@@ -100,6 +100,13 @@ def test_lasso_takes_exactly_the_rows_inside_a_concave_outline(tab, server, at):
     assert np.array_equal(server.api.labels(), FLOOR & inside)
 
 
+def test_points_too_small_to_be_drawn_are_taken_too(tab, server, at):
+    corners = at(tab.press(*["-"] * 16, "r"), (-2.5, -2.5), (2.5, -0.96))
+    assert np.abs(corners[1] - corners[0]).prod() < 0.6 * (FLOOR & within(-2, 2, -2, -1.04)).sum()
+    tab.drag(*corners)
+    assert server.api.labels()[FLOOR & within(-2, 2, -2, -1.04)].all()
+
+
 def test_eraser_and_ctrl_erase(tab, server, at):
     server.api.edit("paint", np.flatnonzero(FLOOR), 1)
     tab.settle().press("e").drag(*at(tab, (1, 1)))

@@ -91,6 +91,10 @@ def test_saved_classes_work_in_another_project_and_on_the_command_line(api, tmp_
             "names": ["chair"]
         }
         found = server.api.proposals()
+        wait_until(lambda: server.api.scenes()[1]["status"] == "proposed")
+        server.api.post("history/undo")
+        server.api.get("scenes/1/proposals")
+        assert server.api.scenes()[1]["status"] == "new"
     assert set(found.tolist()) == {0, 2} and truth[found == 2].mean() > 2 * truth.mean()
 
     (tmp_path / "a.fspcs").write_bytes(saved)

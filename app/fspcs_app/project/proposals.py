@@ -44,6 +44,14 @@ class ProposalStore:
         self.summaries[scene] = summary
         self.version += 1
 
+    def forget(self, scene: int) -> None:
+        """Drop the latest proposals, once nothing that they were made from is left."""
+        if scene in self.summaries:
+            with self._database.write() as sql:
+                sql.execute("DELETE FROM proposals WHERE scene = ?", (scene,))
+            self.summaries.pop(scene, None)
+            self.version += 1
+
     def latest(self, scene: int) -> np.ndarray | None:
         """(N,) uint16 class ids, 0 where nothing is proposed."""
         found = self._database.read("SELECT labels FROM proposals WHERE scene = ?", scene)

@@ -70,6 +70,7 @@ def proposals(
     try:
         found = work.assistant.propose(scene, {trial: threshold} if trial else None)
     except Untaught:
+        work.project.proposals.forget(scene)
         work.assistant.encodings.of_scene(scene, Priority.NOW)  # Its progress or failure is news too.
         return packet(facts)
     if not trial:

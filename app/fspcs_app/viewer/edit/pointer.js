@@ -1,6 +1,6 @@
 /** Hands the left button to the current tool, and draws its cursor and outline. */
 
-import { byId, toast } from '../dom.js';
+import { byId, setText, toast } from '../dom.js';
 import { findClass, state, update, watch } from '../store.js';
 import { SOURCES } from '../view/cloud.js';
 import { ink, inkFault, TOOLS } from './tools.js';
@@ -136,5 +136,5 @@ function describe(viewport) {
       .map((value, axis) => (value + cloud.shape.origin[axis]).toFixed(2))
       .join(', ')}`;
   }
-  byId('hover').textContent = text;
+  setText('hover', text);
 }

@@ -1,7 +1,19 @@
 /** Every scene as a card, those that most need a person first. */
 
 import { address } from '../api.js';
-import { byId, counted, field, iconButton, make, number, percent, redraw, swatch, toast } from '../dom.js';
+import {
+  byId,
+  counted,
+  field,
+  iconButton,
+  make,
+  number,
+  percent,
+  redraw,
+  setText,
+  swatch,
+  toast,
+} from '../dom.js';
 import { send } from '../edit/outbox.js';
 import { state, update, watch } from '../store.js';
 import { fetchFile } from './files.js';
@@ -29,8 +41,8 @@ function draw() {
   /** @param {string} wanted */
   const having = (wanted) => scenes.filter(({ status }) => wanted === 'all' || status === wanted);
   const counts = STATUSES.map((status) => having(status).length);
-  byId('project-name').textContent = name;
-  byId('project-summary').textContent = `${having('done').length} of ${counted(scenes.length, 'scene')} done`;
+  setText('project-name', name);
+  setText('project-summary', `${having('done').length} of ${counted(scenes.length, 'scene')} done`);
   redraw(byId('filters'), [counts, filter], () =>
     STATUSES.map((status, index) => {
       const onclick = () => {

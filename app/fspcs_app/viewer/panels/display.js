@@ -1,6 +1,6 @@
 /** Colouring, point size, the clip box and the height slice. */
 
-import { all, byId, field, make } from '../dom.js';
+import { all, byId, field, make, setText } from '../dom.js';
 import { colorModes } from '../editor.js';
 import { state, update, watch } from '../store.js';
 
@@ -20,7 +20,7 @@ export function startDisplay() {
     for (const option of colorBy.querySelectorAll('option'))
       option.disabled = !colorModes().includes(/** @type {ColorBy} */ (option.value));
     field('point-size').valueAsNumber = state.pointSize;
-    byId('point-size-value').textContent = `${state.pointSize.toFixed(1)}×`;
+    setText('point-size-value', `${state.pointSize.toFixed(1)}×`);
     field('shading').checked = state.shading;
     byId('legend').dataset.mode = state.colorBy;
   });
@@ -30,7 +30,7 @@ export function startDisplay() {
     const { cloud, clip } = state;
     byId('stage').classList.toggle('empty', !cloud);
     const top = cloud && clip[2][1] < 1 && cloud.along(2, clip[2][1]) - cloud.shape.low[2];
-    byId('slice-value').textContent = typeof top === 'number' ? `${top.toFixed(top < 10 ? 1 : 0)} m` : 'all';
+    setText('slice-value', typeof top === 'number' ? `${top.toFixed(top < 10 ? 1 : 0)} m` : 'all');
   });
 }
 

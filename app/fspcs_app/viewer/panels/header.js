@@ -1,6 +1,6 @@
 /** The bars above and below every view. */
 
-import { all, byId, field, make, percent, redraw } from '../dom.js';
+import { all, byId, field, make, percent, redraw, setText } from '../dom.js';
 import { currentScene, state, update, watch } from '../store.js';
 
 /** @import { SceneInfo } from '../store.js' */
@@ -53,18 +53,21 @@ function drawScene() {
 function drawSaved() {
   const { unsaved, saveFault, offline } = state;
   const fault = saveFault || offline;
-  byId('saved').textContent = !unsaved ? 'Saved' : fault ? 'Not saved' : 'Saving…';
+  setText('saved', !unsaved ? 'Saved' : fault ? 'Not saved' : 'Saving…');
   byId('saved').classList.toggle('bad', Boolean(unsaved && fault));
   byId('alarm').hidden = !fault;
-  byId('alarm').textContent =
-    fault + (unsaved ? ' Keep this tab open: your latest edits are sent as soon as that is possible.' : '');
+  setText(
+    'alarm',
+    fault + (unsaved ? ' Keep this tab open: your latest edits are sent as soon as that is possible.' : ''),
+  );
 }
 
 function drawJob() {
   const { job, unread } = state.server ?? {};
   byId('job').hidden = !job && !unread;
-  byId('job-title').textContent = job
-    ? `${job.title}${job.fraction ? ` ${percent(job.fraction)}` : '…'}`
-    : `Adding ${unread} more files…`;
+  setText(
+    'job-title',
+    job ? `${job.title}${job.fraction ? ` ${percent(job.fraction)}` : '…'}` : `Adding ${unread} more files…`,
+  );
   byId('job-progress').setAttribute('value', String(job?.fraction ?? 0));
 }

@@ -1,7 +1,7 @@
 /** The panel for reviewing proposals, and the batch control that it shares with the dataset view. */
 
 import { post } from '../api.js';
-import { all, byId, counted, field, make, percent, redraw } from '../dom.js';
+import { all, byId, counted, field, make, percent, redraw, setText } from '../dom.js';
 import { send } from '../edit/outbox.js';
 import { icon } from '../icons.js';
 import { currentScene, findClass, state, update, watch } from '../store.js';
@@ -38,12 +38,12 @@ function draw() {
   const threshold = trial ?? known?.threshold ?? 0.5;
   field('threshold').valueAsNumber = threshold;
   field('threshold').disabled = !known || model !== 'ready';
-  byId('threshold-value').textContent = percent(threshold);
+  setText('threshold-value', percent(threshold));
   byId('show-proposals').setAttribute('aria-pressed', String(state.showProposals));
   for (const button of all('[data-needs]')) {
     button.toggleAttribute('disabled', model !== 'ready' || (button.dataset.needs === 'class' && !known));
   }
-  byId('done').textContent = currentScene()?.status === 'done' ? 'Reopen' : 'Mark as done';
+  setText('done', currentScene()?.status === 'done' ? 'Reopen' : 'Mark as done');
   field('done').disabled = !currentScene();
 }
 
@@ -54,12 +54,15 @@ function drawCount() {
     cloud?.rowsWhere(
       (row) => cloud.layers.proposals[row] && (!known || cloud.layers.proposals[row] === current),
     ).length ?? 0;
-  byId('proposed').textContent = {
-    waiting: cloud ? 'The model is studying the scene.' : 'No scene is open.',
-    untaught: 'Paint a class and they appear.',
-    failed: 'The model is not available.',
-    ready: `${counted(count, 'point')} proposed${known ? ` as ${known.name}` : ''}`,
-  }[model];
+  setText(
+    'proposed',
+    {
+      waiting: cloud ? 'The model is studying the scene.' : 'No scene is open.',
+      untaught: 'Paint a class and they appear.',
+      failed: 'The model is not available.',
+      ready: `${counted(count, 'point')} proposed${known ? ` as ${known.name}` : ''}`,
+    }[model],
+  );
 }
 
 function drawBatch() {

@@ -1,7 +1,7 @@
 /** The paper's uniform and biased samplers side by side, to show what density gives away. */
 
 import { columns, Failure, pause, post } from '../api.js';
-import { all, byId, field, fill, make, number, percent, redraw } from '../dom.js';
+import { all, byId, field, fill, make, number, percent, redraw, setText } from '../dom.js';
 import { openClip } from '../editor.js';
 import { findClass, NO_CLIP, state, update, watch } from '../store.js';
 import { Camera, corners, VIEWS } from '../view/camera.js';
@@ -138,8 +138,10 @@ async function sample() {
   const answer = await post(`scenes/${scene}/samples`, { query, body: columns(rows) });
   if (thisRound !== round) return;
   byId('samples').setAttribute('aria-busy', 'false');
-  byId('sampled-from').textContent =
-    `Drawn from ${number(answer.count)} points, ${percent(answer.share, 1)} of them ${known.name}.`;
+  setText(
+    'sampled-from',
+    `Drawn from ${number(answer.count)} points, ${percent(answer.share, 1)} of them ${known.name}.`,
+  );
   const drawn = panes.map((pane, index) => {
     const [/** @type {Measures} */ measures, /** @type {Uint32Array} */ chosen] = [
       answer.samples[index],

@@ -1,6 +1,6 @@
 /** The rail of tools, and the options of the current one. */
 
-import { byId, field, fill, make, swatch } from '../dom.js';
+import { byId, field, fill, make, setText, swatch } from '../dom.js';
 import { TOOLS } from '../edit/tools.js';
 import { icon } from '../icons.js';
 import { findClass, state, update, watch } from '../store.js';
@@ -46,7 +46,7 @@ function drawOptions() {
   const { depth, through, brushSize } = state;
   const known = findClass(state.current);
   byId('legend').style.setProperty('--color', known?.color ?? 'var(--quiet)');
-  byId('tool-name').textContent = name;
+  setText('tool-name', name);
   byId('ink').hidden = !inks || !state.project.classes.length;
   fill(
     byId('ink'),
@@ -55,19 +55,19 @@ function drawOptions() {
   );
   byId('size-option').hidden = !options.includes('size');
   byId('depth-option').hidden = byId('through').hidden = !options.includes('depth');
-  byId('size-value').textContent = `${2 * brushSize} px`;
-  byId('depth-value').textContent = through
-    ? 'all'
-    : !depth
-      ? 'surface'
-      : depth < 1
-        ? `${100 * depth} cm`
-        : `${depth} m`;
+  setText('size-value', `${2 * brushSize} px`);
+  setText(
+    'depth-value',
+    through ? 'all' : !depth ? 'surface' : depth < 1 ? `${100 * depth} cm` : `${depth} m`,
+  );
   field('depth').disabled = through;
   byId('through').setAttribute('aria-pressed', String(through));
-  byId('tool-hint').textContent = {
-    annotate: state.tool === 'navigate' ? hint : `${hint} Right-drag: orbit. Middle-drag: pan.`,
-    dataset: 'Click a scene to review it. Solid colour is labelled, stripes are proposed.',
-    sampling: 'Drag to orbit all four, Shift-drag to pan, scroll to zoom.',
-  }[state.view];
+  setText(
+    'tool-hint',
+    {
+      annotate: state.tool === 'navigate' ? hint : `${hint} Right-drag: orbit. Middle-drag: pan.`,
+      dataset: 'Click a scene to review it. Solid colour is labelled, stripes are proposed.',
+      sampling: 'Drag to orbit all four, Shift-drag to pan, scroll to zoom.',
+    }[state.view],
+  );
 }
