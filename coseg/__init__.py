@@ -3,9 +3,15 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from coseg.convert import from_open3d, from_trimesh, to_open3d, to_trimesh
 from coseg.errors import CosegError, FileError, ImageModelError, LabelError
-from coseg.io import SUFFIXES, find_scenes, read_scene, write_scene
+from coseg.frame import UNITS, UP_AXES, Frame
+from coseg.io.columns import MAX_POINTS
+from coseg.io.export import EXPORTS, export_name, export_scene, lost_fields
+from coseg.io.formats import SUFFIXES, find_scenes
 from coseg.io.labels import FileLabels, Source, read_labels
+from coseg.io.reading import read_scene, with_label_file
+from coseg.io.writing import write_scene
 from coseg.scene import Scene
 
 if TYPE_CHECKING:
@@ -30,13 +36,18 @@ _LAZY = {
 }
 
 __all__ = [
+    "EXPORTS",
+    "MAX_POINTS",
     "SUFFIXES",
+    "UNITS",
+    "UP_AXES",
     "CosegError",
     "EncodedScene",
     "EncodingCache",
     "Example",
     "FileError",
     "FileLabels",
+    "Frame",
     "ImageModelError",
     "LabelError",
     "Prediction",
@@ -45,11 +56,19 @@ __all__ = [
     "Segmenter",
     "Source",
     "Support",
+    "export_name",
+    "export_scene",
     "find_scenes",
+    "from_open3d",
+    "from_trimesh",
     "load_classes",
+    "lost_fields",
     "read_labels",
     "read_scene",
     "save_classes",
+    "to_open3d",
+    "to_trimesh",
+    "with_label_file",
     "write_scene",
 ]
 

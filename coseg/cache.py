@@ -50,5 +50,5 @@ class EncodingCache:
 
     def _path(self, scene: Scene, encoder: str) -> Path:
         return Path(
-            self.folder, f"{scene.content_hash}-{hashlib.sha256(encoder.encode()).hexdigest()[:16]}{_SUFFIX}"
+            self.folder, f"{scene.working_hash}-{hashlib.sha256(encoder.encode()).hexdigest()[:16]}{_SUFFIX}"
         )

@@ -8,11 +8,20 @@ from typing import Any
 
 import numpy as np
 
+from coseg.frame import UP_AXES, Frame
+from coseg.mesh import Mesh, Samples
+from coseg.notes import Notes
+
+RGB = ("red", "green", "blue")
 _COLOR_FIELDS = [
-    ("red", "green", "blue"),
+    RGB,
     ("r", "g", "b"),
-    ("diffuse_red", "diffuse_green", "diffuse_blue"),
+    *(tuple(f"{kind}_{name}" for name in RGB) for kind in ("diffuse", "scalar")),
 ]
+_SPLAT_FIELDS = ("f_dc_0", "f_dc_1", "f_dc_2")
+_SPHERICAL_HARMONIC_0 = 0.28209479177387814
+_FARTHEST = 1e9  # metres; squared distances stay within float32
+_CHUNK = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,85 +32,167 @@ class Scene:
         path: Where the scene came from.
         fields: (N,) structured array of the file's values, untouched. It has x, y and z.
         extras: The rest of the file (faces, comments), which only its format's writer reads.
+        frame: The units and up axis of x, y and z.
+        mesh: The faces, if the file has any.
+        notes: What fspcs recorded when it wrote the file, or the class names that the format defines.
+        format: The module of `coseg.io` that read it; empty if these are not all the rows of a file.
+        attachments: Other files that were read for it, such as textures, or those in a scene's folder.
+        remarks: What a user should know of how it was read, such as guessed columns.
     """
 
     path: Path
     fields: np.ndarray = field(repr=False)
     extras: Any = field(default=None, repr=False)
+    frame: Frame = field(default_factory=Frame)
+    mesh: Mesh | None = field(default=None, repr=False)
+    notes: Notes = field(default_factory=Notes, repr=False)
+    format: str = ""
+    attachments: tuple[Path, ...] = ()
+    remarks: tuple[str, ...] = ()
 
     @classmethod
     def from_arrays(cls, points: np.ndarray, colors: np.ndarray | None = None) -> "Scene":
         """A scene from (N, 3) coordinates in metres, z up, and optional (N, 3) uint8 colours."""
         columns = [*points.T] if colors is None else [*points.T, *colors.T]
-        names = ["x", "y", "z", *_COLOR_FIELDS[0]][: len(columns)]
+        names = ["x", "y", "z", *RGB][: len(columns)]
         return cls(Path("<arrays>"), np.asarray(np.rec.fromarrays(columns, names=names)))
 
     def __len__(self) -> int:
         return len(self.fields)
 
+    @property
+    def columns(self) -> dict[str, np.ndarray]:
+        """(N,) views of the fields, by name."""
+        return {name: self.fields[name] for name in self.fields.dtype.names or ()}
+
     def column(self, *names: str) -> np.ndarray | None:
         """(N,) values of the first of these fields that the scene has, in any letter case."""
-        spelling = {name.lower(): name for name in self.fields.dtype.names or ()}
-        return next((self.fields[spelling[name]] for name in names if name in spelling), None)
+        columns = {name.lower(): values for name, values in self.columns.items()}
+        return next((columns[name.lower()] for name in names if name.lower() in columns), None)
+
+    def vectors(self, *names: str, rows: np.ndarray | slice = slice(None)) -> np.ndarray | None:
+        """(n, len(names)) values of these fields side by side; None unless the scene has them all."""
+        found = [values[rows] for name in names if (values := self.column(name)) is not None]
+        return np.stack(found, axis=1) if len(found) == len(names) else None
+
+    def coordinates(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """(n, 3) float64 as the file has them."""
+        with np.errstate(invalid="ignore"):  # a signalling NaN
+            return np.stack([values[rows] for values in self._axes], axis=1, dtype=np.float64)
 
     def take(self, rows: np.ndarray) -> "Scene":
-        """A scene of these rows alone. Faces do not carry over."""
-        return replace(self, fields=self.fields[rows], extras=None)
+        """A scene of these rows alone, in the same frame. Faces do not carry over."""
+        return replace(self, fields=self.fields[rows], extras=None, mesh=None, format="")
+
+    def with_frame(self, *, units: str | None = None, up: str | None = None) -> "Scene":
+        """The same rows with the units or the up axis overridden."""
+        return replace(self, frame=self.frame.updated("given", units, up))
 
     @cached_property
     def valid(self) -> np.ndarray:
         """(N,) bool: rows whose coordinates are finite. The others are never drawn or labelled."""
-        return np.isfinite(self._coordinates()).all(axis=1)
+        return np.logical_and.reduce([np.isfinite(values) for values in self._axes])
 
     @cached_property
     def origin(self) -> np.ndarray:
         """(3,) float64: the file coordinates of the working copy's zero."""
+        if not self.valid.any():
+            return np.zeros(3)
         # A median, so that stray far points cannot drag the rest away from float32's fine steps.
-        return np.median(self._coordinates()[self.valid], axis=0) if self.valid.any() else np.zeros(3)
+        return np.array([np.median(values[self.valid].astype(np.float64)) for values in self._axes])
 
     @cached_property
     def points(self) -> np.ndarray:
         """(N, 3) float32, metres, z up, near the origin; NaN on invalid rows."""
-        return np.where(self.valid[:, None], self._coordinates() - self.origin, np.nan).astype(np.float32)
+        axes, signs = np.array(UP_AXES[self.frame.up]).T
+        scales = self.frame.scales(self.origin)[axes] * signs
+        points = np.empty((len(self), 3), np.float32)
+        with np.errstate(over="ignore", invalid="ignore"):
+            for rows in self._chunks():
+                metres = ((self.coordinates(rows) - self.origin)[:, axes] * scales).clip(
+                    -_FARTHEST, _FARTHEST
+                )
+                # Whole micrometres, so that a change of units or offset leaves no rounding error
+                # to tip a point over a voxel's border. Adding zero makes -0.0 the same as 0.0.
+                points[rows] = metres.round(6) + 0.0
+        points[~self.valid] = np.nan
+        return points
 
     @cached_property
     def colors(self) -> np.ndarray | None:
         """(N, 3) uint8, or None where the file has no colour or one colour throughout."""
-        for names in _COLOR_FIELDS:
-            channels = [values for name in names if (values := self.column(name)) is not None]
-            if len(channels) == 3:
-                colors = _to_bytes(np.column_stack(channels))
-                return colors if (colors != colors[0]).any() else None
-        return None
+        colors = self._stored_colors()
+        # The vertices of a textured mesh may all fall on one colour of a colourful image.
+        return colors if _varies(colors) or (self.mesh and self.mesh.has_images) else None
 
     @cached_property
     def intensity(self) -> np.ndarray | None:
         """(N,) float32 in 0..1 between the 1st and 99th percentile, or None."""
-        values = self.column("intensity", "scalar_intensity")
-        if values is None:
+        values = self.column("intensity", "scalar_intensity", "remission", "reflectance", "strength")
+        if values is None or values.dtype.kind not in "iuf":
             return None
-        values = np.nan_to_num(values.astype(np.float32))
+        values = np.nan_to_num(values.astype(np.float32), posinf=0, neginf=0)
         low, high = np.percentile(values, [1, 99])
         return ((values - low) / (high - low)).clip(0, 1).astype(np.float32) if high > low else None
 
     @cached_property
+    def surface(self) -> Samples | None:
+        """Working points on a coarse mesh's faces, which are no rows; None for a cloud or a fine mesh."""
+        return self.mesh.sample(self.points, self.colors) if self.mesh else None
+
+    @cached_property
     def content_hash(self) -> str:
-        """Hex digest of coordinates and colours, so a copy with labels added is the same scene."""
-        digest = hashlib.sha256(self._coordinates())
-        if self.colors is not None:
-            digest.update(self.colors)
+        """Hex digest of the file's coordinates and colours: the same with labels added, and in any frame."""
+        digest = hashlib.sha256()
+        for rows in self._chunks():
+            coordinates = self.coordinates(rows)
+            coordinates[np.isnan(coordinates)] = np.nan  # text does not keep a NaN's bits
+            digest.update(coordinates)
+        if _varies(self.colors):
+            digest.update(np.asarray(self.colors))
         return digest.hexdigest()[:32]
 
-    def _coordinates(self) -> np.ndarray:
-        return np.stack([np.asarray(self.column(axis), np.float64) for axis in "xyz"], axis=1)
+    @cached_property
+    def working_hash(self) -> str:
+        """Hex digest of the rows, the frame and the faces: the key for whatever is derived from `points`."""
+        digest = hashlib.sha256(f"{self.content_hash} {self.frame.key}".encode())
+        if self.mesh:
+            digest.update(np.ascontiguousarray(self.mesh.triangles, np.int32))
+            for texture in self.mesh.textures:
+                digest.update(np.ascontiguousarray(texture.image))
+        return digest.hexdigest()[:32]
+
+    @property
+    def _axes(self) -> list[np.ndarray]:
+        return [np.asarray(self.column(axis)) for axis in "xyz"]
+
+    def _chunks(self) -> list[slice]:
+        """Rows a few at a time, so that no float64 copy of a large scene is ever whole."""
+        return [slice(start, start + _CHUNK) for start in range(0, len(self), _CHUNK)]
+
+    def _stored_colors(self) -> np.ndarray | None:
+        for names in _COLOR_FIELDS:
+            if (colors := self.vectors(*names)) is not None and colors.dtype.kind in "iuf":
+                return to_bytes(colors)
+        if (packed := self.column("rgb", "rgba")) is not None and packed.dtype.kind in "iuf":
+            with np.errstate(invalid="ignore"):
+                bits = packed.astype("f4").view("u4") if packed.dtype.str[1:] == "f4" else packed.astype("u4")
+            return np.stack([(bits >> shift).astype(np.uint8) for shift in (16, 8, 0)], axis=1)
+        if (harmonics := self.vectors(*_SPLAT_FIELDS)) is not None:
+            return to_bytes((0.5 + _SPHERICAL_HARMONIC_0 * harmonics).clip(0, 1))
+        return None
 
 
-def _to_bytes(colors: np.ndarray) -> np.ndarray:
+def _varies(colors: np.ndarray | None) -> bool:
+    return colors is not None and bool((colors != colors[0]).any())
+
+
+def to_bytes(colors: np.ndarray) -> np.ndarray:
     """Colours of any depth as uint8. The depth is judged once, from the brightest value."""
-    colors = np.nan_to_num(colors)
+    colors = np.nan_to_num(colors, posinf=0, neginf=0)
     brightest = colors.max()
     if colors.dtype.kind == "f" and brightest < 2:
-        colors = np.round(colors * 255)
+        colors = np.round(colors.clip(0) * 255)
     elif brightest > 255:
         colors = colors // 256
     return colors.clip(0, 255).astype(np.uint8)

@@ -136,7 +136,8 @@ def test_colour_of_any_depth_becomes_bytes(tmp_path, values):
         (TEXT.replace(b"float z", b"float w"), "no x, y and z"),
         (TEXT.replace(b"1.5", b"1,5"), "1,5"),
         (TEXT.replace(b"255 0 0\n", b"256 0 0\n"), "red = 256"),
-        (TEXT.replace(b"ascii", b"binary_big_endian").replace(b"vertex 3", b"vertex 9999999999"), "cut off"),
+        (TEXT.replace(b"ascii", b"binary_big_endian").replace(b"vertex 3", b"vertex 99999999"), "cut off"),
+        (TEXT.replace(b"vertex 3", b"vertex 9999999999"), "over the limit of 100,000,000"),
     ],
 )
 def test_a_bad_file_gets_one_line_with_its_name_and_fault(tmp_path, content, fault):

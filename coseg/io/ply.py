@@ -6,16 +6,25 @@ faster and keeps all digits of a text file's coordinates even where its header c
 
 import io
 import re
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 from plyfile import PlyData, PlyElement, PlyListProperty, PlyParseError, PlyProperty
 
-from coseg.errors import FileError
+from coseg.io import table
+from coseg.io.atomic import atomic_write
+from coseg.io.columns import Columns, as_declared, check_count, cut_off, to_rows
+from coseg.mesh import Mesh, triangulate
+from coseg.notes import Notes
+from coseg.scene import Scene
 
 _HEADER = re.compile(rb"(?:\xef\xbb\xbf)?\s*ply[ \t]*(\r\n|\r|\n)(.*?)[\r\n]\s*end_header[ \t]*", re.DOTALL)
+_LONGEST_HEADER = 2**22
+_COMMENT = b"comment "
 
 
 @dataclass
@@ -37,19 +46,30 @@ class Extras:
     elements: list[Element] = field(default_factory=lambda: [Element("vertex", 0)])
 
 
-def read(path: Path) -> tuple[np.ndarray, Extras]:
-    """The (N,) structured vertex rows, and the rest of the file."""
-    content = path.read_bytes()
-    header = _HEADER.match(content)
-    try:
+def read(path: Path) -> Scene:
+    with path.open("rb") as file:
+        head = file.read(_LONGEST_HEADER)
+        header = _HEADER.match(head)
         if not header:
-            raise ValueError("the header is cut off" if content[:3] == b"ply" else "it is not a PLY file")
+            raise ValueError("the header is cut off" if head[:3] == b"ply" else "it is not a PLY file")
         extras = _parse_header(header[2])
         # Exactly one line ending: binary data may itself begin with the byte of one.
-        body = content[header.end() + len(header[1]) :]
-        return (_read_text if "ascii" in extras.format else _read_binary)(body, extras), extras
-    except (ValueError, OverflowError, PlyParseError) as error:
-        raise FileError(f"{path}: {error}. Copy or export the file again.") from error
+        file.seek(header.end() + len(header[1]))
+        try:
+            if "ascii" in extras.format:
+                found = _read_text(file, extras, len(header[0].splitlines()) + 1)
+            else:
+                found = _read_binary(file.read(), extras)
+        except PlyParseError as error:
+            raise ValueError(str(error)) from error
+    triangles = triangulate(found.get("face", []))
+    notes = Notes.from_comments(_COMMENT, extras.comments)
+    return Scene(path, found["vertex"], extras, mesh=Mesh(triangles) if len(triangles) else None, notes=notes)
+
+
+def save(path: Path, columns: Columns, extras: Extras, notes: Notes) -> None:
+    with atomic_write(path) as file:
+        write(file, to_rows(columns), replace(extras, comments=notes.to_comments(_COMMENT, extras.comments)))
 
 
 def write(file: BinaryIO, vertices: np.ndarray, extras: Extras) -> None:
@@ -64,7 +84,7 @@ def write(file: BinaryIO, vertices: np.ndarray, extras: Extras) -> None:
     ]
     vertex = PlyElement("vertex", properties, len(vertices))
     vertex.data = vertices
-    ours = Element("vertex", len(vertices), [str(prop) for prop in properties], _encode(vertex, layout))
+    ours = Element("vertex", len(vertices), [str(prop) for prop in properties])
     elements = [ours if element.name == "vertex" else element for element in extras.elements]
 
     file.write(b"\n".join([b"ply", extras.format.encode(), *extras.comments, b""]))
@@ -72,6 +92,8 @@ def write(file: BinaryIO, vertices: np.ndarray, extras: Extras) -> None:
         file.write("\n".join([f"element {element.name} {element.count}", *element.properties, ""]).encode())
     file.write(b"end_header\n")
     for element in elements:
+        if element is ours:
+            _write_vertices(file, vertex, layout)
         file.write(element.data)
 
 
@@ -93,8 +115,7 @@ def _parse_header(header: bytes) -> Extras:
     vertex = _vertex_element(extras)
     if not {"x", "y", "z"} <= {line.split()[-1].lower() for line in vertex.properties}:
         raise ValueError("its vertices have no x, y and z")
-    if vertex.count == 0:
-        raise ValueError("it holds no points")
+    check_count(vertex.count)
     return extras
 
 
@@ -116,88 +137,130 @@ def _has_lists(element: PlyElement) -> bool:
     return any(isinstance(prop, PlyListProperty) for prop in element.properties)
 
 
+def _corner_list(element: PlyElement) -> str | None:
+    """The property of a face element that lists its vertices."""
+    lists = [prop.name for prop in element.properties if isinstance(prop, PlyListProperty)]
+    return next((name for name in lists if element.name == "face" and name.startswith("vertex_ind")), None)
+
+
 def _cut_off(element: Element, found: int) -> ValueError:
-    return ValueError(f"it is cut off after {found:,} of {element.count:,} {element.name} rows")
+    return cut_off(found, element.count, f"{element.name} rows")
 
 
-def _read_binary(body: bytes, extras: Extras) -> np.ndarray:
-    start = 0
+def _read_binary(body: bytes, extras: Extras) -> dict[str, Any]:
+    """The structured vertex rows under "vertex", and any polygons under "face"."""
+    found, start = {}, 0
     for element in extras.elements:
         layout = _layout(extras, element)
-        if _has_lists(layout[element.name]):
+        own = layout[element.name]
+        if not own.properties or not element.count:
+            continue
+        dtype = own.dtype(layout.byte_order)
+        if _has_lists(own):
             if element.count > len(body) - start:
                 raise ValueError(f"it is cut off within its {element.count:,} {element.name} rows")
-            header = _lone_header(extras, element, element.count)
-            stream = io.BytesIO(header + body[start:])
-            rows, size = PlyData.read(stream)[element.name].data, stream.tell() - len(header)
+            rows = None if element.name == "vertex" else _read_even_lists(body, start, layout, element.count)
+            size = 0 if rows is None else rows.nbytes
+            if rows is None:
+                header = _lone_header(extras, element, element.count)
+                stream = io.BytesIO(header + body[start:])
+                rows, size = PlyData.read(stream)[element.name].data, stream.tell() - len(header)
         else:
-            dtype = layout[element.name].dtype(layout.byte_order)
             size = element.count * dtype.itemsize
             if size > len(body) - start:
                 raise _cut_off(element, (len(body) - start) // dtype.itemsize)
-            rows = np.frombuffer(body, dtype, element.count, start) if size else None
+            rows = np.frombuffer(body, dtype, element.count, start)
         if element.name == "vertex":
-            vertices = rows
+            found["vertex"] = rows
         else:
             element.data = body[start : start + size]
+            if corners := _corner_list(own):
+                found["face"] = rows[corners]
         start += size
     if body[start:].strip(b"\0\r\n "):
         raise ValueError(f"it holds {len(body) - start:,} bytes more than its header describes")
-    return vertices
+    return found
 
 
-def _read_text(body: bytes, extras: Extras) -> np.ndarray:
-    lines, start = [line for line in body.splitlines() if line.strip()], 0
-    if len(lines) > (described := sum(element.count for element in extras.elements)):
-        raise ValueError(f"it holds {len(lines):,} rows where its header describes {described:,}")
-    for element in extras.elements:
-        own = lines[start : start + element.count]
-        if len(own) < element.count:
-            raise _cut_off(element, len(own))
-        start += element.count
-        if element.name == "vertex":
-            vertices = _parse_vertices(own, extras)
+def _read_even_lists(body: bytes, start: int, layout: PlyData, count: int) -> np.ndarray | None:
+    """All rows at once, if every list is as long as in the first row, as in a mesh of triangles."""
+    kinds: list[tuple] = []
+    lengths = {}
+    for prop in layout.elements[0].properties:
+        if isinstance(prop, PlyListProperty):
+            length_kind, kind = prop.list_dtype(layout.byte_order)
+            kinds.append((key := f"{prop.name} length", length_kind))
+            if start + np.dtype(kinds).itemsize > len(body):
+                return None
+            lengths[key] = int(np.frombuffer(body, np.dtype(kinds), 1, start)[key][0])
+            kinds.append((prop.name, kind, (lengths[key],)))
         else:
-            element.data = b"\n".join([*own, b""])
-            try:
-                PlyData.read(io.BytesIO(_lone_header(extras, element, len(own[-1:])) + b"".join(own[-1:])))
-            except PlyParseError as error:
-                raise _cut_off(element, element.count - 1) from error
-    return vertices
+            kinds.append((prop.name, prop.dtype(layout.byte_order)))
+    if start + count * np.dtype(kinds).itemsize > len(body):
+        return None
+    rows = np.frombuffer(body, np.dtype(kinds), count, start)
+    return rows if all((rows[key] == length).all() for key, length in lengths.items()) else None
 
 
-def _parse_vertices(lines: list[bytes], extras: Extras) -> np.ndarray:
-    element = _vertex_element(extras)
+def _read_text(file: BinaryIO, extras: Extras, first_line: int) -> dict[str, Any]:
+    """As `_read_binary`. Latin-1 gives every byte back as it came."""
+    found: dict[str, Any] = {}
+    with io.TextIOWrapper(file, "latin-1") as text:
+        lines = table.numbered(text, first_line)
+        others = []
+        for element in extras.elements:
+            own = islice(lines, element.count)
+            if element.name == "vertex":
+                rows = found["vertex"] = _parse_vertices(own, extras, element)
+            else:
+                others.append((element, rows := [line for _, line in own]))
+            if len(rows) < element.count:
+                raise _cut_off(element, len(rows))
+        if surplus := sum(1 for _ in lines):
+            described = sum(element.count for element in extras.elements)
+            raise ValueError(
+                f"it holds {described + surplus:,} rows where its header describes {described:,}"
+            )
+    for element, rows in others:
+        element.data = "\n".join([*rows, ""]).encode("latin-1")
+        layout = _layout(extras, element)[element.name]
+        try:
+            _parse_lists(rows[-1:], extras, element)
+        except PlyParseError as error:
+            raise _cut_off(element, element.count - 1) from error
+        if (corners := _corner_list(layout)) and layout.properties[0].name == corners:
+            found["face"] = [[*map(int, words[1 : 1 + int(words[0])])] for words in map(str.split, rows)]
+        elif corners:
+            found["face"] = _parse_lists(rows, extras, element)[corners]
+    return found
+
+
+def _parse_lists(rows: list[str], extras: Extras, element: Element) -> np.ndarray:
+    content = _lone_header(extras, element, len(rows)) + "\n".join(rows).encode("latin-1")
+    return PlyData.read(io.BytesIO(content))[element.name].data
+
+
+def _parse_vertices(lines: Iterator[table.Line], extras: Extras, element: Element) -> Any:
     layout = _layout(extras, element)["vertex"]
     if _has_lists(layout):
         doubles = [re.sub(r"^property float(32)? ", "property double ", line) for line in element.properties]
-        header = _lone_header(extras, Element("vertex", 0, doubles), len(lines))
-        return PlyData.read(io.BytesIO(header + b"\n".join(lines)))["vertex"].data
-
+        return _parse_lists([line for _, line in lines], extras, Element("vertex", 0, doubles))
     declared = layout.dtype()
-    try:
-        values = np.loadtxt(lines, [(name, "f8") for name in declared.names], comments=None, ndmin=1)
-    except ValueError as error:
-        raise ValueError(f"its vertices are malformed: {str(error).split(';')[0].rstrip('.')}") from error
-    with np.errstate(invalid="ignore"):
-        rows = values.astype([(n, "f8" if declared[n].kind == "f" else declared[n]) for n in declared.names])
-    for name in declared.names:
-        if declared[name].kind != "f" and len(wrong := np.flatnonzero(rows[name] != values[name])):
-            value = values[name][wrong[0]]
-            raise ValueError(f"vertex {wrong[0] + 1} has {name} = {value:g}, which is no {declared[name]}")
-    return rows
+    columns = zip(declared.names, table.parse(lines, len(declared)), strict=True)
+    return to_rows({name: as_declared(name, values, declared[name]) for name, values in columns})
 
 
-def _encode(vertex: PlyElement, layout: PlyData) -> bytes:
-    if layout.text and not _has_lists(vertex):
-        columns = [vertex[prop.name].astype(str).tolist() for prop in vertex.properties]
-        return "\n".join([*map(" ".join, zip(*columns, strict=True)), ""]).encode()
-    if layout.text:
-        cells = (
-            [str(v) if np.ndim(v) == 0 else " ".join(map(str, [len(v), *v])) for v in row]
-            for row in vertex.data
-        )
-        return "\n".join([*map(" ".join, cells), ""]).encode()
-    stream = io.BytesIO()
-    PlyData([vertex], byte_order=layout.byte_order).write(stream)
-    return stream.getvalue().partition(b"end_header\n")[2]
+def _write_vertices(file: BinaryIO, vertex: PlyElement, layout: PlyData) -> None:
+    if not _has_lists(vertex):
+        if layout.text:
+            table.write(file, {prop.name: vertex[prop.name] for prop in vertex.properties})
+        else:
+            file.write(np.ascontiguousarray(vertex.data, vertex.dtype(layout.byte_order)).view(np.uint8))
+    elif layout.text:
+        for row in vertex.data:
+            cells = [str(v) if np.ndim(v) == 0 else " ".join(map(str, [len(v), *v])) for v in row]
+            file.write(f"{' '.join(cells)}\n".encode())
+    else:
+        stream = io.BytesIO()
+        PlyData([vertex], byte_order=layout.byte_order).write(stream)
+        file.write(stream.getvalue().partition(b"end_header\n")[2])
