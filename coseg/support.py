@@ -49,7 +49,8 @@ class Example(NamedTuple):
 
     def same_paint(self, other: "Example") -> bool:
         return (
-            np.array_equal(self.labels, other.labels)
+            self.encoded.scene.working_hash == other.encoded.scene.working_hash
+            and np.array_equal(self.labels, other.labels)
             and self.rejected.keys() == other.rejected.keys()
             and all(np.array_equal(rows, other.rejected[key]) for key, rows in self.rejected.items())
         )

@@ -132,6 +132,15 @@ def test_scenes_with_and_without_colour_can_be_mixed(segmenter, meeting_room, di
     assert dining_room.iou(segmenter.segment(bare, support).labels == 1, "chair") > 0.5
 
 
+def test_a_coarse_mesh_is_seen_by_its_faces_and_labelled_on_its_vertices(tmp_path, segmenter):
+    (tmp_path / "corner.off").write_text("OFF\n4 2 0\n0 0 0\n2 0 0\n0 2 0\n0 0 2\n3 0 1 2\n3 0 1 3\n")
+    encoded = segmenter.encode(coseg.read_scene(tmp_path / "corner.off"))
+    prediction = segmenter.segment(encoded, segmenter.learn([(encoded, np.array([-1, -1, 1, 0]))]))
+    assert len(encoded.superpoints) >= 100
+    assert prediction.labels[2:].tolist() == [1, 0]
+    assert prediction.most_uncertain_row() in (0, 1)
+
+
 def test_a_room_at_survey_coordinates_gets_the_same_labels(segmenter, meeting_room, dining_room):
     moved = coseg.Scene.from_arrays(
         dining_room.scene.points + np.array([5e5, 45e5, 300]), dining_room.scene.colors

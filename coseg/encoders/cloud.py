@@ -62,7 +62,7 @@ def surface_area(points: np.ndarray) -> float:
 
 
 def make_cloud(scene: Scene) -> Cloud:
-    rows = scene.points[scene.valid]
+    rows, colors = _samples(scene)
     unit = _choose_unit(rows)
     size = VOXEL * unit
     voxel = voxelize(rows, size)
@@ -76,10 +76,9 @@ def make_cloud(scene: Scene) -> Cloud:
     points[:, 2] -= _floor_height(points[:, 2])
 
     voxel_of_row = np.full(len(scene), -1, np.int32)
-    voxel_of_row[scene.valid] = voxel
-    colors = None
-    if scene.colors is not None:
-        colors = group_mean(scene.colors[scene.valid].astype(np.float32), voxel) / 255
+    voxel_of_row[scene.valid] = voxel[: np.count_nonzero(scene.valid)]
+    if colors is not None:
+        colors = group_mean(colors.astype(np.float32), voxel) / 255
     distances, neighbours = knn(points, points, _NEIGHBOURS)
     neighbours = neighbours.astype(np.int32)
     normals = principal_axes(points[neighbours])[1][:, :, 0]
@@ -92,6 +91,15 @@ def principal_axes(patches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     centred = patches - patches.mean(axis=1, keepdims=True)
     variances, axes = np.linalg.eigh(centred.transpose(0, 2, 1) @ centred / patches.shape[1])
     return np.sqrt(variances.clip(1e-10)), axes
+
+
+def _samples(scene: Scene) -> tuple[np.ndarray, np.ndarray | None]:
+    """(m, 3) points and uint8 colours: the valid rows, then any points on a coarse mesh's faces."""
+    points, colors = scene.points[scene.valid], None if scene.colors is None else scene.colors[scene.valid]
+    if surface := scene.surface:
+        points = np.vstack([points, surface.points])
+        colors = None if colors is None or surface.colors is None else np.vstack([colors, surface.colors])
+    return points, colors
 
 
 def _choose_unit(points: np.ndarray) -> float:
