@@ -35,6 +35,7 @@ def to_open3d(scene: Scene) -> Any:
     except ImportError as error:
         raise CosegError(f"Open3D cannot be imported ({error}). Install fspcs[open3d].") from error
     points = utility.Vector3dVector(scene.coordinates())
+    made: Any
     if scene.mesh:
         made = geometry.TriangleMesh(points, utility.Vector3iVector(scene.mesh.triangles.astype(np.int32)))
     else:
@@ -62,7 +63,7 @@ def from_trimesh(geometry: Any) -> Scene:
     rows = faces = 0
     for part, pose in parts:
         own = np.asarray(getattr(part, "faces", ()), int).reshape(-1, 3)
-        visual = getattr(part, "visual", None)
+        visual: Any = getattr(part, "visual", None)
         points.append(np.asarray(part.vertices) @ pose[:3, :3].T + pose[:3, 3])
         colors.append(_vertex_colors(visual, len(part.vertices)))
         triangles.append(own + rows)

@@ -55,7 +55,8 @@ class Scene:
         """A scene from (N, 3) coordinates in metres, z up, and optional (N, 3) uint8 colours."""
         columns = [*points.T] if colors is None else [*points.T, *colors.T]
         names = ["x", "y", "z", *RGB][: len(columns)]
-        return cls(Path("<arrays>"), np.asarray(np.rec.fromarrays(columns, names=names)))
+        kinds = [(name, values.dtype) for name, values in zip(names, columns, strict=True)]
+        return cls(Path("<arrays>"), np.asarray(np.rec.fromarrays(columns, kinds)))
 
     def __len__(self) -> int:
         return len(self.fields)
@@ -147,9 +148,9 @@ class Scene:
         for rows in self._chunks():
             coordinates = self.coordinates(rows)
             coordinates[np.isnan(coordinates)] = np.nan  # text does not keep a NaN's bits
-            digest.update(coordinates)
+            digest.update(coordinates.data)
         if _varies(self.colors):
-            digest.update(np.asarray(self.colors))
+            digest.update(np.asarray(self.colors).data)
         return digest.hexdigest()[:32]
 
     @cached_property
@@ -157,9 +158,9 @@ class Scene:
         """Hex digest of the rows, the frame and the faces: the key for whatever is derived from `points`."""
         digest = hashlib.sha256(f"{self.content_hash} {self.frame.key}".encode())
         if self.mesh:
-            digest.update(np.ascontiguousarray(self.mesh.triangles, np.int32))
+            digest.update(np.ascontiguousarray(self.mesh.triangles, np.int32).data)
             for texture in self.mesh.textures:
-                digest.update(np.ascontiguousarray(texture.image))
+                digest.update(texture.image.tobytes())
         return digest.hexdigest()[:32]
 
     @property

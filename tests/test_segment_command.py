@@ -1,15 +1,19 @@
+import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
+from format_samples import contents, labelling, sample, write_back
 from plyfile import PlyData, PlyElement
 
 import coseg
 from coseg import Source
-from fspcs_app.batch import plan_outputs
+from fspcs_app.commands.batch import Batch, Settings
+from fspcs_app.commands.naming import plan_outputs
 
 
 def fspcs(folder, *arguments):
@@ -114,3 +118,59 @@ def test_outputs_mirror_folders_only_where_names_clash(tmp_path):
         "b/c/ROOM.PLY",
         "hall.ply",
     ]
+
+
+def test_every_kind_of_output_is_skipped_until_its_support_or_its_scene_changes(tmp_path):
+    names = ["a.laz", "a.e57", "a.csv", "pointcept"]
+    scenes = [sample(tmp_path / "in", name) for name in names]
+    support = write_back(coseg.read_scene(scenes[0]), tmp_path / "support").path
+
+    def statuses(**options):
+        batch = Batch(Settings([support], None, scenes, device="cpu", **options))
+        return [batch.process(path, tmp_path / "out" / path.name).status for path in scenes]
+
+    assert statuses() == ["written"] * 4
+    before = contents(tmp_path)
+    assert statuses() == ["skipped"] * 4
+    assert contents(tmp_path) == before
+    for name in names:
+        found = coseg.read_labels(coseg.read_scene(tmp_path / "out" / name), predicted=True)
+        assert set(found.labels) <= {0, 1, 300}
+        assert Source.PREDICTED in found.sources
+
+    scenes[2].write_text(scenes[2].read_text().replace("r,g,b", "red,green,blue"))
+    assert statuses() == ["skipped", "skipped", "written", "skipped"]
+    scene = coseg.read_scene(scenes[0])
+    coseg.write_scene(support, scene, **labelling(scene) | {"names": {1: "renamed"}})
+    del scenes[1:]
+    assert statuses() == ["written"]
+
+
+def test_a_ray_worker_that_is_killed_midway_costs_no_scene(folder, meeting_room):
+    pytest.importorskip("ray")
+    for index in range(3):
+        save(folder / "scans" / f"{index}.ply", meeting_room.scene.take(np.arange(index, 2000, 3)))
+    (folder / "scans" / "cut.ply").write_bytes((folder / "scan.ply").read_bytes()[:900])
+    arguments = ["--support", "painted.ply", "--out", "out", "--workers", "1", "--ray", "scans"]
+    with psutil.Popen(
+        [Path(sys.executable).with_name("fspcs"), "segment", *arguments],
+        cwd=folder,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as run:
+        first = run.stdout.readline()
+        assert "0.ply" in first, run.stderr.read()
+        [worker] = [
+            child for child in run.children(recursive=True) if "ray::Worker" in " ".join(child.cmdline())
+        ]
+        links = [c for child in run.children(recursive=True) for c in child.net_connections() if c.raddr]
+        worker.kill()
+        unfinished = not (folder / "out" / "2.ply").exists()
+        rest, errors = run.stdout.read(), run.stderr.read()
+    assert unfinished
+    assert all(connection.raddr.ip.endswith(("127.0.0.1", "::1")) for connection in links)
+    assert (run.returncode, rest.splitlines()[-1]) == (1, "Segmented 3 of 4 scenes; 1 failed.")
+    assert re.fullmatch(r"fspcs: scans/cut\.ply: it is cut off[^\n]*\n", errors)
+    again = fspcs(folder, "--support", "painted.ply", "--out", "out", "scans")
+    assert "3 already done" in again.stdout

@@ -1,19 +1,42 @@
 """The `fspcs` command."""
 
+import json
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 import coseg
-from fspcs_app.batch import Batch, plan_outputs
+from fspcs_app.commands import cluster, console
+from fspcs_app.commands.batch import Batch, Outcome, Report, Settings
+from fspcs_app.commands.export import export as export_one
+from fspcs_app.commands.info import as_lines, describe
+from fspcs_app.commands.naming import Inputs, plan_outputs
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
+
+Scenes = Annotated[
+    list[Path], typer.Argument(metavar="SCENE...", help="Point clouds, meshes, or folders of them.")
+]
+Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")]
+Units = Annotated[
+    str | None, typer.Option(metavar="|".join(coseg.UNITS), help="By default from the file, or guessed.")
+]
+Up = Annotated[
+    str | None, typer.Option(metavar="|".join(coseg.UP_AXES), help="The axis that points up; likewise.")
+]
+Columns = Annotated[
+    str | None,
+    typer.Option(metavar="NAMES", help="The columns of text, NumPy and .bin files, such as x,y,z,r,g,b."),
+]
+Unlabelled = Annotated[int, typer.Option(metavar="N", help="The label that means not annotated.")]
+LabelField = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The field to take labels from, such as classification.")
+]
 
 
 @app.callback()
@@ -23,14 +46,30 @@ def commands() -> None:
 
 @app.command()
 def segment(
-    scenes: Annotated[list[Path], typer.Argument(metavar="SCENE...", help="PLY files, or folders of them.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write labelled copies to.")],
+    scenes: Scenes,
+    out: Out,
     support: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="FILE", help="A scene with a label or scalar_label field. Repeat for more."),
+        list[Path] | None, typer.Option(metavar="FILE", help="A scene with labels. Repeat for more.")
     ] = None,
     classes: Annotated[Path | None, typer.Option(metavar="FILE", help="Classes saved from the app.")] = None,
-    unlabelled: Annotated[int, typer.Option(metavar="N", help="The label that means not annotated.")] = -1,
+    unlabelled: Unlabelled = -1,
+    label_field: LabelField = None,
+    units: Units = None,
+    up: Up = None,
+    columns: Columns = None,
+    redo: Annotated[
+        bool, typer.Option("--redo", help="Segment also the scenes that are already done.")
+    ] = False,
+    ray: Annotated[
+        str | None,
+        typer.Option(
+            metavar="[ADDRESS]", help="Use Ray: HOST:PORT or auto for a cluster, or alone for this machine."
+        ),
+    ] = None,
+    workers: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="Ray workers; by default one per GPU, or per 4 cores."),
+    ] = None,
     image_model: Annotated[
         str | None,
         typer.Option(metavar="NAME|FOLDER", help="The image model; by default facebook/dinov2-base."),
@@ -39,63 +78,113 @@ def segment(
         str | None, typer.Option(metavar="NAME", help="cpu or cuda; by default the faster.")
     ] = None,
 ) -> None:
-    """Find the painted classes in every scene.
+    """Find the painted classes in every scene, and write a labelled copy of each.
 
     Example: fspcs segment --support painted.ply --out labelled scans/
     """
-    supports = coseg.find_scenes(support or [])
-    if not supports and not classes:
-        raise coseg.CosegError(
-            "There is nothing to learn from. Give --support painted.ply or --classes FILE."
-        )
+    coseg.Frame().updated("given", units, up)  # a misspelling is reported once, not for each scene
+    if workers and not ray:
+        raise coseg.CosegError("--workers needs --ray. Add it, or leave both out.")
     outputs = plan_outputs(scenes, out)
-    batch = Batch(
-        supports, classes, list(outputs), unlabelled=unlabelled, image_model=image_model, device=device
+    settings = Settings(
+        coseg.find_scenes(support or []),
+        classes,
+        list(outputs),
+        unlabelled=unlabelled,
+        label_field=label_field,
+        units=units,
+        up=up,
+        columns=_split(columns),
+        image_model=image_model,
+        device=device,
+        redo=redo,
     )
+    batch = Batch(settings)
 
-    console, failed = Console(stderr=True), 0
-    columns = (
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        TaskProgressColumn(),
-        TimeElapsedColumn(),
-    )
-    with Progress(
-        *columns,
-        console=console,
-        transient=True,
-        redirect_stdout=sys.stdout.isatty(),
-        disable=not console.is_terminal,
-    ) as bar:
-        task = bar.add_task("Starting", total=len(outputs))
-        for done, (path, output) in enumerate(outputs.items()):
+    def work(report: Report) -> Iterator[Outcome]:
+        if ray:
+            return cluster.process_all(settings, outputs, ray, workers)
+        return (batch.process(path, output, report) for path, output in outputs.items())
 
-            def report(fraction: float, stage: str, done: int = done) -> None:
-                bar.update(task, completed=done + fraction, description=stage)
-
-            try:
-                scene = batch.open(path, output)
-            except coseg.CosegError as error:
-                failed += _complain(error)
-                continue
-            batch.learn(lambda fraction, stage: report(0, stage))  # a fault here would stop every scene
-            try:
-                print(batch.segment(scene, output, report), flush=True)
-            except coseg.CosegError as error:
-                failed += _complain(error)
-    if failed:
-        if len(outputs) > 1:
-            print(f"Segmented {len(outputs) - failed} of {len(outputs)} scenes.")
-        raise typer.Exit(1)
+    console.follow("Segmented", len(outputs), work)
 
 
-def _complain(error: coseg.CosegError) -> int:
-    print(f"fspcs: {error}", file=sys.stderr)
-    return 1
+@app.command()
+def export(
+    scenes: Scenes,
+    out: Out,
+    to: Annotated[
+        str, typer.Option("--format", metavar="NAME", help=f"One of {', '.join(coseg.EXPORTS)}.")
+    ] = "ply",
+    labels: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A .label, .txt or .npy with one scene's labels.")
+    ] = None,
+    label_field: LabelField = None,
+    unlabelled: Unlabelled = -1,
+    ids: Annotated[
+        list[str] | None, typer.Option("--id", metavar="CLASS=N", help="Renumber a class. Repeat for more.")
+    ] = None,
+    predictions: Annotated[bool, typer.Option(help="Whether predicted labels are exported too.")] = True,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace earlier exports.")] = False,
+    units: Units = None,
+    up: Up = None,
+    columns: Columns = None,
+) -> None:
+    """Write labelled scenes as other programs expect them, each with its class table.
+
+    Example: fspcs export --format pointcept --out dataset/train labelled/
+    """
+    coseg.Frame().updated("given", units, up)
+    outputs = plan_outputs(scenes, out, to)
+    if labels and len(outputs) > 1:
+        raise coseg.CosegError(
+            f"{labels}: holds the labels of one scene, not of {len(outputs)}. Give one scene."
+        )
+    inputs = Inputs(list(outputs))
+
+    def one(path: Path) -> Outcome:
+        try:
+            inputs.protect(outputs[path])
+            scene = coseg.read_scene(path, units=units, up=up, columns=_split(columns))
+            scene = coseg.with_label_file(scene, labels) if labels else scene
+            found = coseg.read_labels(scene, unlabelled, field=label_field, predicted=predictions)
+            return Outcome("written", export_one(scene, found, outputs[path], to, ids or [], overwrite))
+        except coseg.CosegError as error:
+            return Outcome("failed", str(error))
+
+    console.follow("Exported", len(outputs), lambda report: map(one, outputs))
+
+
+@app.command()
+def info(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A scene.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")] = False,
+    units: Units = None,
+    up: Up = None,
+    columns: Columns = None,
+) -> None:
+    """Show a scene's rows, fields, extent and labels, and what is guessed about it."""
+    scene = coseg.read_scene(file, units=units, up=up, columns=_split(columns))
+    for line in json.dumps(describe(scene), indent=2).splitlines() if as_json else as_lines(scene):
+        console.say(line)
+
+
+def _split(columns: str | None) -> list[str] | None:
+    return [name.strip() for name in columns.split(",")] if columns else None
+
+
+def _with_ray_address(arguments: list[str]) -> list[str]:
+    """Typer has no option whose value may be left out, so a bare --ray gets one here."""
+    following = [*arguments[1:], ""]
+    return [
+        f"--ray={cluster.LOCAL}" if word == "--ray" and not cluster.is_address(after) else word
+        for word, after in zip(arguments, following, strict=False)
+    ]
 
 
 def main() -> None:
     try:
-        app()
+        app(_with_ray_address(sys.argv[1:]))
     except coseg.CosegError as error:
-        sys.exit(_complain(error))
+        console.complain(str(error))
+        sys.exit(1)

@@ -15,7 +15,7 @@ Fields = tuple[str, str, str]
 FIELDS = ("scalar_label", "scalar_confidence", "scalar_source")
 FIELDS_BY_FORMAT = {
     "las": ("label", "confidence", "label_source"),
-    "pointcept": ("segment", "confidence", "label_source"),
+    "pointcept": ("segment", "confidence", "segment_source"),
 }
 _CLASSIFICATIONS = ("classification", "scalar_classification")
 _LABEL_FIELDS = ("scalar_label", "label", "labels", "segment", "segment20", "segment200", *_CLASSIFICATIONS)
@@ -71,8 +71,13 @@ def read_labels(
         if field:
             raise LabelError(f"{scene.path}: has no field {field!r}. Use one of {', '.join(scene.columns)}.")
         return None
-    labels = _whole_numbers(scene, name)
-    labels[(labels == unlabelled) | (labels < (2 if name in _CLASSIFICATIONS else 0))] = UNLABELLED
+    values, names = np.asarray(scene.column(name)), {} if own and name != own[0] else scene.notes.names
+    is_survey = name in _CLASSIFICATIONS and values.dtype.kind in "iuf"
+    if values.dtype.kind in "OU" and isinstance(values[0], str):  # class names, numbered alphabetically
+        words, values = np.unique(np.append("", np.strings.strip(values.astype(str))), return_inverse=True)
+        values, names = np.where(values, values, UNLABELLED)[1:], dict(enumerate(words[1:].tolist(), 1))
+    labels = _whole_numbers(values, scene, name)
+    labels[(labels == unlabelled) | (labels < (2 if is_survey else 0))] = UNLABELLED
     sources = np.full(len(scene), Source.IMPORTED, np.uint8)
     if own and name == own[0]:
         for source in (Source.PAINTED, Source.ACCEPTED, Source.PREDICTED):
@@ -80,8 +85,7 @@ def read_labels(
     if not predicted:
         labels[sources == Source.PREDICTED] = UNLABELLED
     sources[labels < 0] = Source.NONE
-    names = {} if own and name != own[0] else scene.notes.names
-    if name in _CLASSIFICATIONS:
+    if is_survey:
         names = {key: text for key, text in _ASPRS_NAMES.items() if (labels == key).any()}
     return FileLabels(labels, sources, dict(names), name)
 
@@ -129,8 +133,7 @@ def with_labels(scene: Scene, fields: Fields, values: list[np.ndarray]) -> Colum
     return columns | dict(zip(fields, values, strict=True))
 
 
-def _whole_numbers(scene: Scene, name: str) -> np.ndarray:
-    values = np.asarray(scene.column(name))
+def _whole_numbers(values: np.ndarray, scene: Scene, name: str) -> np.ndarray:
     if values.dtype.kind not in "biuf":
         raise LabelError(f"{scene.path}: the field {name} holds no numbers. Give each class a whole number.")
     values = np.where(values >= 0, values.astype(np.float64), UNLABELLED)

@@ -2,19 +2,18 @@
 
 import copy
 import logging
-import os
-import struct
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
 
 import laspy
 import numpy as np
 from laspy.vlrs.vlrlist import VLRList
 
+from coseg.io import copc
 from coseg.io.atomic import atomic_write
-from coseg.io.columns import Columns, check_count, cut_off, spread
+from coseg.io.columns import Columns, check_count, spread
 from coseg.io.labels import FIELDS_BY_FORMAT
+from coseg.io.las_checks import check_bounds, check_extent, read_records
 from coseg.io.las_units import stated_frame
 from coseg.notes import Notes
 from coseg.scene import Scene
@@ -39,18 +38,18 @@ class Extras:
 
 def read(path: Path) -> Scene:
     with path.open("rb") as file:
-        records, extended = _read_records(file)
+        records, extended = read_records(file)
         file.seek(0)
         reader = laspy.LasReader(file, closefd=False, laz_backend=laspy.LazBackend.Lazrs)
         header, count = reader.header, reader.header.point_count
         check_count(count)
-        _check_extent(file, header)
+        check_extent(file, header)
         empty = _unpack(laspy.ScaleAwarePointRecord.zeros(0, header=header))
         rows = np.empty(count, [(name, values.dtype) for name, values in empty.items()])
         for start in range(0, count, _CHUNK):
             for name, values in _unpack(reader.read_points(_CHUNK)).items():
                 rows[name][start : start + _CHUNK] = values
-    _check_bounds(rows, header)
+    check_bounds(rows, header)
     ours = b"".join(record.record_data for record in records if record.user_id == _OURS)
     notes = Notes.from_json(ours) if ours else Notes()
     return Scene(path, rows, Extras(header, records, extended), stated_frame(header), notes=notes)
@@ -70,15 +69,21 @@ def save(path: Path, columns: Columns, extras: Extras, notes: Notes) -> None:
         laspy.VLR(_OURS, 1, "Class names and frame, as JSON", content[start : start + _LONGEST_RECORD])
         for start in range(0, len(content), _LONGEST_RECORD)
     ]
+    count, extended = len(columns["x"]), _kept(extras.extended_records)
     compress = path.suffix.lower() == ".laz"
-    with (
-        atomic_write(path) as file,
-        laspy.LasWriter(file, header, compress, closefd=False, encoding_errors="ignore") as writer,
-    ):
-        for start in range(0, len(columns["x"]), _CHUNK):
-            writer.write_points(_pack({n: v[start : start + _CHUNK] for n, v in columns.items()}, header))
-        if extended := _kept(extras.extended_records):
-            writer.write_evlrs(VLRList(extended))
+
+    def points_at(rows: slice) -> laspy.ScaleAwarePointRecord:
+        return _pack({name: values[rows] for name, values in columns.items()}, header)
+
+    with atomic_write(path) as file:
+        if compress and (index := copc.find_index(extras.records + extras.extended_records, count)):
+            copc.write(file, header, index, extended, points_at)
+            return
+        with laspy.LasWriter(file, header, compress, closefd=False, encoding_errors="ignore") as writer:
+            for start in range(0, count, _CHUNK):
+                writer.write_points(points_at(slice(start, start + _CHUNK)))
+            if extended:
+                writer.write_evlrs(VLRList(extended))
 
 
 def largest_class(extras: Extras) -> int:
@@ -110,72 +115,3 @@ def _pack(columns: Columns, header: laspy.LasHeader) -> laspy.ScaleAwarePointRec
         else:
             points[name] = columns[name]
     return points
-
-
-def _read_records(file: BinaryIO) -> tuple[list[laspy.VLR], list[laspy.VLR]]:
-    """The records before the points and those after. laspy would trust a damaged count or length."""
-    head, size = file.read(375), os.fstat(file.fileno()).st_size
-    if not head.startswith(b"LASF") or len(head) < 227:
-        raise ValueError("it is not a LAS or LAZ file, or its header is cut off")
-    start, points_start, count = struct.unpack_from("<HII", head, 94)
-    if points_start > size:
-        raise cut_off(size, points_start, "bytes of its header")
-    after = struct.unpack_from("<QI", head, 235) if head[25] >= 4 else (0, 0)
-    return (
-        _read_run(file, start, count, points_start, struct.Struct("<2x16sHH32s")),
-        _read_run(file, *after, size, struct.Struct("<2x16sHQ32s")),
-    )
-
-
-def _read_run(file: BinaryIO, start: int, count: int, end: int, layout: struct.Struct) -> list[laspy.VLR]:
-    records = []
-    for index in range(count):
-        file.seek(min(start, end))
-        user, key, length, description = layout.unpack(file.read(layout.size).ljust(layout.size, b"\0"))
-        start += layout.size + length
-        if start > end:
-            raise cut_off(index, count, "header records")
-        user, description = (text.split(b"\0")[0].decode("ascii", "ignore") for text in (user, description))
-        records.append(laspy.VLR(user, key, description, file.read(length)))
-    return records
-
-
-def _check_extent(file: BinaryIO, header: laspy.LasHeader) -> None:
-    size, start = os.fstat(file.fileno()).st_size, header.offset_to_point_data
-    if not header.are_points_compressed:
-        end = (
-            header.start_of_first_evlr
-            if header.number_of_evlrs
-            else header.start_of_waveform_data_packet_record
-        )
-        found = ((end if start < end < size else size) - start) // header.point_format.size
-        if found < header.point_count:
-            raise cut_off(found, header.point_count)
-        if found > header.point_count + 1:
-            raise ValueError(f"it holds {found:,} points where its header describes {header.point_count:,}")
-        return
-    # The decompressor sets memory aside for as many chunks as their table claims, and aborts if it cannot.
-    file.seek(start)
-    table = int.from_bytes(file.read(8), "little", signed=True)
-    if table == -1:  # written as a stream, with the table's place at the very end
-        file.seek(size - 8)
-        table = int.from_bytes(file.read(8), "little")
-    if not start < table <= size - 8:
-        raise ValueError("it is cut off within its compressed points")
-    file.seek(table + 4)
-    if int.from_bytes(file.read(4), "little") > min(header.point_count + 1, size):
-        raise ValueError("its table of compressed chunks is damaged")
-    file.seek(start)
-
-
-def _check_bounds(rows: np.ndarray, header: laspy.LasHeader) -> None:
-    """LAZ has no checksum, and damage decompresses into points that are scattered far and wide."""
-    if not (np.isfinite([header.scales, header.offsets]).all() and header.scales.all()):
-        raise ValueError("its header has no usable scale and offset")
-    margin = (header.maxs - header.mins).max()
-    if header.are_points_compressed and margin > 0:
-        for axis, low, high in zip("xyz", header.mins - margin, header.maxs + margin, strict=True):
-            if 0 < (outside := np.count_nonzero((rows[axis] < low) | (rows[axis] > high))) < len(rows):
-                raise ValueError(
-                    f"it is damaged: {outside:,} points lie far outside the bounds in its header"
-                )

@@ -1,5 +1,6 @@
 """Wavefront OBJ, a row for each `v` line. Mesh libraries split and reorder those by material and uv."""
 
+import os
 import re
 from collections import defaultdict
 from dataclasses import replace
@@ -21,7 +22,7 @@ def read(path: Path) -> Scene:
     uv: list[list[float]] = []
     # By material, each polygon's vertex indices and uv indices.
     faces: dict[str, tuple[list[list[int]], list[list[int]]]] = defaultdict(lambda: ([], []))
-    libraries, material = [], ""
+    libraries, material, stated = [], "", 0
     with table.open_text(path) as file:
         for number, line in table.numbered(file):
             keyword, *words = line.partition(" #")[0].split() or [""]
@@ -32,10 +33,12 @@ def read(path: Path) -> Scene:
                     uv.append([*map(float, words), 0.0, 0.0][:2])
                 elif keyword == "f":
                     corners = [[*word.split("/"), ""] for word in words]
-                    if len(corners) < 3:
+                    if len(corners) < 3 or len(corners[-1]) != len(corners[0]):
                         raise ValueError
                     faces[material][0].append([_index(corner[0], len(vertices)) for corner in corners])
                     faces[material][1].append([_index(corner[1] or "0", len(uv)) for corner in corners])
+                elif keyword == "#" and words[:1] == ["Faces:"] and words[-1].isdecimal():
+                    stated = int(words[-1])
                 elif keyword == "usemtl":
                     material = " ".join(words)
                 elif keyword == "mtllib":
@@ -43,6 +46,7 @@ def read(path: Path) -> Scene:
             except ValueError:
                 raise ValueError(f"line {number:,} ({line[:40]!r}) is malformed or cut off") from None
     check_count(len(vertices))
+    _check_whole(path, sum(len(polygons) for polygons, _ in faces.values()), max(stated, bool(uv)))
 
     values = np.array(vertices)
     used: list[Path] = []
@@ -74,6 +78,14 @@ def read(path: Path) -> Scene:
         attachments=tuple(file for file in used if file.is_file()),
         remarks=tuple(f"{file} is missing, so its colours are too." for file in used if not file.is_file()),
     )
+
+
+def _check_whole(path: Path, found: int, expected: int) -> None:
+    """OBJ has no counts. But MeshLab leaves one in a comment, and uv are there for the sake of faces."""
+    with path.open("rb") as file:
+        file.seek(-1, os.SEEK_END)
+        if found < expected and file.read() not in b"\r\n":
+            raise ValueError(f"it is cut off after {found:,} faces")
 
 
 def _vertex(words: list[str]) -> list[float]:

@@ -16,9 +16,7 @@ from coseg.io.columns import Columns, as_declared, check_count, cut_off, free_na
 from coseg.notes import Notes
 from coseg.scene import Scene
 
-_HEADER = re.compile(
-    rb"(?:\xef\xbb\xbf)?(.*?^[ \t]*DATA[ \t]+\w+)[ \t]*\r?\n", re.DOTALL | re.MULTILINE | re.I
-)
+_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?(.*?[\r\n][ \t]*DATA[ \t]+\w+)[ \t]*(\r\n|\r|\n)", re.DOTALL | re.I)
 _PACKED = ("rgb", "rgba")
 _LZF_BEST_RATIO = 100
 
@@ -54,7 +52,7 @@ def read(path: Path) -> Scene:
         file.seek(match.end())
         encoding = extras.header["DATA"][0].lower()
         if encoding == "ascii":
-            columns = _read_text(file, extras.fields, count, match[0].count(b"\n") + 1)
+            columns = _read_text(file, extras.fields, count, len(match[0].splitlines()) + 1)
         elif encoding in ("binary", "binary_compressed"):
             columns = _read_binary(file, extras.fields, count, encoding != "binary")
         else:
@@ -77,7 +75,7 @@ def save(path: Path, columns: Columns, extras: Extras, notes: Notes) -> None:
         "COUNT": [str(len(field.columns)) for field in fields],
     }
     header = {"VERSION": ["0.7"]} | described | extras.header | described
-    lines = [" ".join([key, *words]).encode() for key, words in header.items()]
+    lines = [" ".join([key, *words]).encode(errors="surrogateescape") for key, words in header.items()]
     ordered = {name: columns[name] for field in fields for name in field.columns}
     with atomic_write(path) as file:
         file.write(b"\n".join([*notes.to_comments(b"# ", extras.comments), *lines, b""]))
@@ -93,7 +91,7 @@ def save(path: Path, columns: Columns, extras: Extras, notes: Notes) -> None:
 
 def _parse_header(content: bytes) -> Extras:
     lines = [line.strip() for line in content.splitlines() if line.strip()]
-    entries = [line.decode(errors="replace").split() for line in lines if not line.startswith(b"#")]
+    entries = [line.decode(errors="surrogateescape").split() for line in lines if not line.startswith(b"#")]
     header = {words[0].upper(): words[1:] for words in entries}
     names = header.get("FIELDS", [])
     described = [header.get("TYPE", []), header.get("SIZE", []), header.get("COUNT", ["1"] * len(names))]
@@ -149,8 +147,8 @@ def _read_binary(file: BinaryIO, fields: list[Field], count: int, compressed: bo
         if not 0 < packed <= len(content) - 8:
             raise cut_off(max(len(content) - 8, 0), packed, "compressed bytes")
         fits = plain == size <= _LZF_BEST_RATIO * packed
-        content = lzf.decompress(content[8 : 8 + packed], size) if fits else None
-        if len(content or b"") != size:
+        content = (fits and lzf.decompress(content[8 : 8 + packed], size)) or b""
+        if len(content) != size:
             raise ValueError("its compressed data does not match its header")
         starts = np.cumsum([0] + [count * kind.itemsize for kind in kinds])  # one field after another
         arrays = [

@@ -6,11 +6,14 @@ faster and keeps all digits of a text file's coordinates even where its header c
 
 import io
 import re
-from collections.abc import Iterator
+import string
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
+from urllib.parse import quote, unquote, unquote_to_bytes
 
 import numpy as np
 from plyfile import PlyData, PlyElement, PlyListProperty, PlyParseError, PlyProperty
@@ -54,7 +57,7 @@ def read(path: Path) -> Scene:
             raise ValueError("the header is cut off" if head[:3] == b"ply" else "it is not a PLY file")
         extras = _parse_header(header[2])
         # Exactly one line ending: binary data may itself begin with the byte of one.
-        file.seek(header.end() + len(header[1]))
+        file.seek(header.end() + (2 if header[1] != b"\r" and head.startswith(b"\r\n", header.end()) else 1))
         try:
             if "ascii" in extras.format:
                 found = _read_text(file, extras, len(header[0].splitlines()) + 1)
@@ -64,7 +67,13 @@ def read(path: Path) -> Scene:
             raise ValueError(str(error)) from error
     triangles = triangulate(found.get("face", []))
     notes = Notes.from_comments(_COMMENT, extras.comments)
-    return Scene(path, found["vertex"], extras, mesh=Mesh(triangles) if len(triangles) else None, notes=notes)
+    return Scene(
+        path,
+        _renamed(found["vertex"], partial(unquote, errors="surrogateescape")),
+        extras,
+        mesh=Mesh(triangles) if len(triangles) else None,
+        notes=notes,
+    )
 
 
 def save(path: Path, columns: Columns, extras: Extras, notes: Notes) -> None:
@@ -75,6 +84,7 @@ def save(path: Path, columns: Columns, extras: Extras, notes: Notes) -> None:
 def write(file: BinaryIO, vertices: np.ndarray, extras: Extras) -> None:
     """Write (N,) structured rows in the encoding, and with the other elements, of `extras`."""
     layout = _layout(extras, _vertex_element(extras))
+    vertices = _renamed(vertices, lambda name: _escaped(name.encode(errors="surrogateescape")))
     # Lists keep their declaration, and so do a text file's floats, which are held as doubles.
     declared = {prop.name: prop for prop in layout["vertex"].properties}
     kinds = {name: vertices.dtype[name].str[1:] for name in vertices.dtype.names or ()}
@@ -89,12 +99,24 @@ def write(file: BinaryIO, vertices: np.ndarray, extras: Extras) -> None:
 
     file.write(b"\n".join([b"ply", extras.format.encode(), *extras.comments, b""]))
     for element in elements:
-        file.write("\n".join([f"element {element.name} {element.count}", *element.properties, ""]).encode())
+        file.write(
+            unquote_to_bytes("\n".join([f"element {element.name} {element.count}", *element.properties, ""]))
+        )
     file.write(b"end_header\n")
     for element in elements:
         if element is ours:
             _write_vertices(file, vertex, layout)
         file.write(element.data)
+
+
+def _escaped(word: bytes) -> str:
+    """plyfile takes ASCII alone, but people name their fields in any language."""
+    return quote(word, string.punctuation.replace("%", ""))
+
+
+def _renamed(rows: np.ndarray, rename: Callable[[str], str]) -> np.ndarray:
+    names = rows.dtype.names or ()
+    return to_rows({rename(n): rows[n] for n in names}) if any(rename(n) != n for n in names) else rows
 
 
 def _parse_header(header: bytes) -> Extras:
@@ -103,7 +125,7 @@ def _parse_header(header: bytes) -> Extras:
         if line.lstrip().startswith((b"comment", b"obj_info")):
             extras.comments.append(line.strip())
             continue
-        match line.decode("ascii", "replace").split():
+        match [_escaped(word) for word in line.split()]:
             case ["format", *_] as words:
                 extras.format = " ".join(words)
             case ["element", name, count] if count.isdigit():
@@ -111,7 +133,7 @@ def _parse_header(header: bytes) -> Extras:
             case ["property", *_] as words if extras.elements:
                 extras.elements[-1].properties.append(" ".join(words))
             case [_, *_] as words:
-                raise ValueError(f"the header line {' '.join(words)[:60]!r} is not PLY")
+                raise ValueError(f"the header line {unquote(' '.join(words))[:60]!r} is not PLY")
     vertex = _vertex_element(extras)
     if not {"x", "y", "z"} <= {line.split()[-1].lower() for line in vertex.properties}:
         raise ValueError("its vertices have no x, y and z")
@@ -255,7 +277,7 @@ def _write_vertices(file: BinaryIO, vertex: PlyElement, layout: PlyData) -> None
         if layout.text:
             table.write(file, {prop.name: vertex[prop.name] for prop in vertex.properties})
         else:
-            file.write(np.ascontiguousarray(vertex.data, vertex.dtype(layout.byte_order)).view(np.uint8))
+            file.write(np.ascontiguousarray(vertex.data, vertex.dtype(layout.byte_order)).view(np.uint8).data)
     elif layout.text:
         for row in vertex.data:
             cells = [str(v) if np.ndim(v) == 0 else " ".join(map(str, [len(v), *v])) for v in row]

@@ -95,7 +95,7 @@ def _parse_row(line: Line, kinds: list[str], separator: str | None, decimal: str
     number, cells = line[0], split(line[1], separator)
     if len(cells) < len(kinds) or any(cells[len(kinds) :]):
         raise ValueError(
-            f"line {number:,} has {len(cells)} values where {len(kinds)} are expected. "
+            f"line {number:,} should have {len(kinds)} values but has {len(cells)}. "
             "Mend or delete that line, or copy the file again if it is cut off"
         )
     return tuple(

@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
@@ -48,9 +49,15 @@ def read(path: Path, columns: list[str] | None = None) -> Scene:
             text=layout.text,
         )
     check_count(len(values[0]))
-    # Separators at the start or the end of every line make no column.
     titles = layout.titles or [""] * layout.width
-    kept = [i for i in range(layout.width) if titles[i] or i not in layout.text or any(values[i])]
+    # Separators at the start or the end of every line make no column, nor do tabs that align them.
+    filled = [i for i in range(layout.width) if titles[i] or i not in layout.blank or any(values[i])]
+    kept = filled if layout.separator == "\t" else range(filled[0], filled[-1] + 1)
+    for index in layout.blank:
+        with suppress(ValueError):
+            values[index] = np.array(
+                [float(cell.replace(layout.decimal, ".") or "nan") for cell in values[index]]
+            )
     values, titles = [values[i] for i in kept], [titles[i] for i in kept]
 
     remarks: tuple[str, ...] = ()
@@ -91,7 +98,7 @@ def _data(lines: Iterator[table.Line], layout: Layout) -> Iterator[table.Line]:
     for number, line in lines:
         if number < layout.start:
             continue
-        if line.lstrip().startswith(COMMENT) and 0 not in layout.text and not line.startswith("#N/A"):
+        if COMMENT.match(line) and 0 not in layout.text:
             layout.preamble.append(line)
         else:
             yield number, line

@@ -8,9 +8,11 @@ from coseg.io import table
 from coseg.io.columns import free_name
 from coseg.io.table import Line
 
-COMMENT = ("#", "//")
+COMMENT = re.compile(r"\s*(#(?![A-Z/0]+[!?]|N/A)|//)")  # but a spreadsheet's #DIV/0! is a cell
 _SEPARATORS = (";", ",", "|", "\t", None)
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?((\d+([.,]\d+|\.)?|\.\d+)(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
+# Meant as a number, so its column must be refused rather than passed over as text.
+_ORNATE = re.compile(r"[-+]?(\d{1,3}([,.\s']\d{3})+([.,]\d+)?|\d+([.,]\d+)?\s?(m|cm|mm|ft))")
 # As numbers, codes with leading zeros and integers beyond float64 would not come back as they were.
 _CODE = re.compile(r"0\d+|-?\d{16,}")
 _TITLE = re.compile(r"[#/\s]*(.*?)(?:[\s_]*[(\[](.*)[)\]]|[\s_](m|cm|mm|ft))?", re.DOTALL | re.IGNORECASE)
@@ -31,6 +33,7 @@ class Layout:
         separator: None for any run of white space.
         start: The number of the first line of data.
         text: Indices of the columns that are not numbers.
+        blank: Those of them that are empty in the first rows.
         preamble: The lines above the data, but for the header.
         titles: The header's cells, if there is one.
     """
@@ -40,6 +43,7 @@ class Layout:
     start: int = 1
     width: int = 0
     text: set[int] = field(default_factory=set)
+    blank: set[int] = field(default_factory=set)
     preamble: list[str] = field(default_factory=list)
     titles: list[str] | None = None
 
@@ -58,15 +62,22 @@ class Layout:
         first = next(
             index
             for index, row in enumerate(cells)
-            if not sample[index][1].lstrip().startswith(COMMENT) and _starts_data(row, numeric, width)
+            if not COMMENT.match(sample[index][1]) and _starts_data(row, numeric, width)
         )
         numbers = [cell for index in numeric for cell in columns[index]]
         commas, points = (sum(mark in cell for cell in numbers) for mark in ",.")
         layout = cls(separator, "," if commas > points else ".", sample[first][0], width)
         layout.text = set(range(width)) - set(numeric)
+        layout.blank = {index for index, column in enumerate(columns) if not any(column)}
         layout.preamble = [line for _, line in sample[:first]]
         layout._take_header()
         named = field_names(layout.titles or [""] * width)
+        if layout.titles:  # a named column of other things than coordinates may hold what it likes
+            layout.text |= {
+                i
+                for i in numeric
+                if named[i] not in ("x", "y", "z") and not any(map(_NUMBER.fullmatch, columns[i]))
+            }
         layout.text |= {
             index
             for index in numeric
@@ -92,7 +103,7 @@ class Layout:
             named = {"x", "y", "z"} <= set(field_names(titles))
             while len(titles) > self.width and not titles[-1]:
                 titles.pop()
-            if named and self.width - len(titles) == 1 and self.width - 1 in self.text:
+            if named and self.width - len(titles) == 1 and self.width - 1 in self.blank:
                 titles.append("")  # the rows end with a separator
             if named and len(titles) == self.width:
                 self.titles = titles
@@ -140,11 +151,11 @@ def _parts(title: str) -> tuple[str, str | None]:
 
 
 def _count_numbers(cells: list[str] | tuple[str, ...]) -> int:
-    return sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
+    return sum(bool(_NUMBER.fullmatch(cell) or _ORNATE.fullmatch(cell)) for cell in cells)
 
 
 def _is_data(line: str, cells: list[str]) -> bool:
-    return _count_numbers(cells) >= 3 and not line.lstrip().startswith(COMMENT)
+    return _count_numbers(cells) >= 3 and not COMMENT.match(line)
 
 
 def _fit(sample: list[Line], separator: str | None) -> int:

@@ -60,7 +60,7 @@ def write_scene(
 
 def notes_for(scene: Scene, names: Mapping[int, str] | None, run: str = "") -> Notes:
     """A guessed frame is left out, so that it is never mistaken for a fact."""
-    frame, known = scene.frame, {}
+    frame, known = scene.frame, dict[str, str]()
     if frame.units_from in ("given", "file"):
         known |= {"units": frame.units} | ({"height_units": frame.height_units} if frame.height_units else {})
     if frame.up_from in ("given", "file"):
@@ -133,10 +133,10 @@ def _converted(name: str, scene: Scene, columns: Columns) -> tuple[Columns, obje
 
 
 def _fit_ply(columns: Columns) -> Columns:
-    """PLY has names of one ASCII word, and no 64-bit integers, 16-bit floats or booleans."""
+    """PLY has names of one word, and no 64-bit integers, 16-bit floats or booleans."""
     fitted: Columns = {}
     for name, values in columns.items():
-        word = re.sub(r"[^!-~]", "_", name)
+        word = re.sub(r"[\s\x00-\x1f]", "_", name)
         word = word if word == name else free_name(word, [*columns, *fitted])
         kind = values.dtype.str[1:]
         if kind in ("i8", "u8") and not -(2**53) <= values.min() <= values.max() <= 2**53:

@@ -1,0 +1,1 @@
+"""What the `fspcs` command does, apart from parsing its arguments."""
