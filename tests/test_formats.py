@@ -66,6 +66,18 @@ def test_labels_that_are_replaced_stay_in_the_file(tmp_path, name):
 
 
 @pytest.mark.parametrize("name", WRITERS)
+def test_labels_from_a_file_of_their_own_go_into_any_scene(tmp_path, name):
+    np.save(tmp_path / "labels.npy", np.arange(COUNT))
+    labelled = write_back(coseg.read_scene(sample(tmp_path / "in", name)), tmp_path / "first")
+    scene = coseg.with_label_file(labelled, tmp_path / "labels.npy")
+    given = labelling(scene) | {"labels": coseg.read_labels(scene).labels, "sources": np.ones(COUNT)}
+    coseg.write_scene(tmp_path / name, scene, **given)
+    back = coseg.read_scene(tmp_path / name)
+    assert coseg.read_labels(back).labels.tolist() == list(range(COUNT))
+    assert any(np.array_equal(values, labelling(scene)["labels"]) for values in back.columns.values())
+
+
+@pytest.mark.parametrize("name", WRITERS)
 def test_an_input_is_never_overwritten(tmp_path, name):
     scene = coseg.read_scene(sample(tmp_path, name))
     before = contents(tmp_path)

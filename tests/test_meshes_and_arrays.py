@@ -136,6 +136,16 @@ def test_an_npy_round_trip_keeps_every_value(array):
         assert coseg.read_scene(Path(name, "out", "a.npy.ply")).content_hash == scene.content_hash
 
 
+@pytest.mark.parametrize(("name", "save"), [("a.npy", np.save), ("a.npz", np.savez)])
+def test_structured_arrays_need_x_y_and_z(tmp_path, name, save):
+    save(tmp_path / name, np.ones(5, [("X", "f4"), ("Y", "f4"), ("Z", "f4"), ("tag", "U4"), ("uv", "f4", 2)]))
+    scene = coseg.read_scene(tmp_path / name)
+    assert_keeps_fields(write_back(scene, tmp_path / "out"), scene)
+    save(tmp_path / name, np.ones(5, [("a", "f4")]))
+    with pytest.raises(coseg.FileError, match="no fields named x, y and z"):
+        coseg.read_scene(tmp_path / name)
+
+
 class Trap:
     def __init__(self, path):
         self.path = path

@@ -105,6 +105,14 @@ def test_a_laz_whose_chunk_claims_gigabytes_is_refused_before_decompressing(tmp_
         coseg.read_scene(tmp_path / "scan.laz")
 
 
+def test_the_oldest_las_can_be_written_back(tmp_path):
+    las_data().write(tmp_path / "scan.las")
+    content = (tmp_path / "scan.las").read_bytes()
+    (tmp_path / "scan.las").write_bytes(content[:25] + b"\0" + content[26:])
+    scene = coseg.read_scene(tmp_path / "scan.las")
+    assert_keeps_fields(write_back(scene, tmp_path / "out"), scene)
+
+
 def test_a_labelled_copc_is_still_a_copc(tmp_path, shared_scans):
     scene = coseg.read_scene(shared_scans / "files" / "1.2-with-color.copc.laz")
     with (

@@ -7,7 +7,7 @@ import numpy as np
 from coseg.errors import LabelError
 from coseg.io import npy, sidecar, table
 from coseg.io.atomic import atomic_write
-from coseg.io.columns import Columns
+from coseg.io.columns import Columns, narrowed
 from coseg.notes import Notes
 
 # In .label and .txt files 0 means not annotated, so background needs a number of its own.
@@ -33,7 +33,7 @@ def read(path: Path, count: int) -> tuple[Columns, Notes]:
             f"{path}: has {len(labels):,} labels, but the scene has {count:,} points. Give its own labels."
         )
     names = (sidecar.read(path) or Notes()).names
-    return {"label": labels} | columns, Notes(
+    return {"label": narrowed(labels.astype(float))} | columns, Notes(
         {k: name for k, name in names.items() if k not in (0, BACKGROUND)}
     )
 

@@ -58,6 +58,8 @@ def read(path: Path) -> Scene:
 def save(path: Path, columns: Columns, extras: Extras, notes: Notes) -> None:
     """Write the points in their format. Columns that it does not have become extra bytes."""
     header = copy.deepcopy(extras.header)
+    if header.version.minor == 0:  # laspy does not write it, and 1.1 has the same layout
+        header.version = laspy.header.Version(1, 1 if header.point_format.id < 2 else 2)
     header.remove_extra_dims(
         [n for n in header.point_format.extra_dimension_names if n.lower() in FIELDS_BY_FORMAT["las"]]
     )

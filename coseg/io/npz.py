@@ -18,7 +18,7 @@ _TRIPLES = {**dict.fromkeys(["color", "colors", "rgb"], RGB), **dict.fromkeys(["
 
 @dataclass(frozen=True)
 class Extras:
-    """By array name: the shape and fields of those with a row for each point, and the others whole."""
+    """By array name: shape and fields of those with a row per point; structured and other arrays whole."""
 
     fields: dict[str, tuple[tuple[int, ...], list[str]]]
     others: dict[str, np.ndarray]
@@ -82,6 +82,8 @@ def arrays_of(columns: Columns, extras: Extras) -> dict[str, np.ndarray]:
     rest, arrays = dict(columns), {}
     for name, (shape, fields) in extras.fields.items():
         if all(field in rest for field in fields):
-            arrays[name] = np.column_stack([rest.pop(field) for field in fields]).reshape(shape)
+            parts = [rest.pop(field) for field in fields]
+            if name not in extras.others:
+                arrays[name] = np.column_stack(parts).reshape(shape)
     arrays |= extras.others
     return arrays | {free_name(name, arrays): values for name, values in rest.items()}

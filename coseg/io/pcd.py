@@ -13,6 +13,7 @@ import numpy as np
 from coseg.io import table
 from coseg.io.atomic import atomic_write
 from coseg.io.columns import Columns, as_declared, check_count, cut_off, free_name, spread, to_rows
+from coseg.io.labels import FIELDS
 from coseg.notes import Notes
 from coseg.scene import Scene
 
@@ -63,7 +64,7 @@ def read(path: Path) -> Scene:
 def save(path: Path, columns: Columns, extras: Extras, notes: Notes) -> None:
     encoding = extras.header["DATA"][0].lower()
     fields = [field for field in extras.fields if all(name in columns for name in field.columns)]
-    fields = [field for field in fields if not field.name.lower().startswith("scalar_")]
+    fields = [field for field in fields if field.name.lower() not in FIELDS]  # ours have new types
     known = {name for field in fields for name in field.columns}
     fields += [Field(name, values.dtype, [name]) for name, values in columns.items() if name not in known]
     if encoding == "ascii":  # as the Point Cloud Library does

@@ -67,6 +67,8 @@ def _read(path: Path, columns: Sequence[str] | None) -> Scene:
     options = {"columns": list(columns)} if columns and name in formats.TAKE_COLUMNS else {}
     scene = replace(formats.module(name).read(path, **options), format=name)
     check_count(len(scene))
+    if scene.vectors(*"xyz", rows=slice(0)) is None:
+        raise ValueError("it has no fields named x, y and z. Rename those that hold the coordinates")
     if not scene.valid.any():
         raise FileError(f"{path}: no point has finite coordinates. Export the scan again.")
     if scene.mesh and not 0 <= scene.mesh.triangles.min() <= scene.mesh.triangles.max() < len(scene):
