@@ -20,8 +20,8 @@ def main(
         Path, typer.Option(help="Keeps encoded rooms and progress; a stopped run goes on from it.")
     ],
     out: Annotated[Path, typer.Option(help="The safetensors file to write.")],
-    rooms: Annotated[int, typer.Option(min=2, help="Rooms to generate.")] = 200,
-    episodes: Annotated[int, typer.Option(min=1)] = 12_000,
+    rooms: Annotated[int, typer.Option(min=2, help="Rooms to generate.")] = 128,
+    episodes: Annotated[int, typer.Option(min=1)] = 5_000,
 ) -> None:
     """Generate rooms, encode them, and train the head on simulated annotators."""
     config = HeadConfig(base_classes=len(KINDS))

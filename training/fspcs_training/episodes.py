@@ -97,13 +97,13 @@ class Curriculum:
         self.counts = np.stack([np.bincount(room.kind, minlength=len(KINDS)) for room in rooms])
 
     def annotator(self) -> Annotator:
-        """A fresh annotator with one class, mostly, or up to eight."""
+        """A fresh annotator with one class, mostly, or up to ten."""
         rng, index = self.rng, self.rng.integers(len(self.rooms))
         room, counts = self._restyled(self.rooms[index], _RESTYLING_AT_HOME), self.counts[index]
         appeal = counts.clip(max=3000) ** 0.7 * (counts >= min(_FEWEST_ROWS, counts.max()))
         appeal[KINDS.index("clutter")] *= 0.01  # a catch-all, not a class
         concepts: list[Concept] = []
-        for _ in range(1 if rng.random() < 0.72 else rng.choice([2, 2, 3, 3, 4, 6, 8])):
+        for _ in range(1 if rng.random() < 0.7 else rng.choice([2, 2, 3, 3, 4, 6, 10])):
             if appeal.any():
                 concept = self._concept(room, int(rng.choice(len(KINDS), p=appeal / appeal.sum())))
                 taken = {kind for earlier in concepts for kind in earlier.kinds}

@@ -44,7 +44,7 @@ def train(head: Head, rooms: list[Room], *, steps: int, state: Path) -> Head:
             annotators = [_episodes(head, curriculum) for _ in range(_ANNOTATORS)]
             last = min(first + _SAVE_EVERY, steps)
             for step in range(first, last):
-                optimizer.param_groups[0]["lr"] = _LEARNING_RATE * min((step + 1) / 100, 1.02 - step / steps)
+                optimizer.param_groups[0]["lr"] = _learning_rate(step, steps)
                 loss = next(annotators[step % _ANNOTATORS])
                 optimizer.zero_grad()
                 loss.backward()
@@ -60,6 +60,12 @@ def train(head: Head, rooms: list[Room], *, steps: int, state: Path) -> Head:
             progress.console.print(f"episode {last}: loss {np.mean(recent[-_SAVE_EVERY:]):.3f}")
     head.load_state_dict(average.module.state_dict())
     return head.eval()
+
+
+def _learning_rate(step: int, steps: int) -> float:
+    """A short warm-up, a slow decline, and a cool-down to zero over the last 30%."""
+    done = step / steps
+    return _LEARNING_RATE * min((step + 1) / 100, 1.02 - done / 1.8) * min(1, (1 - done) / 0.3)
 
 
 def _episodes(head: Head, curriculum: Curriculum) -> Iterator[Tensor]:
