@@ -33,7 +33,7 @@ def test_paint_in_one_room_and_download_another(tmp_path, open_tab, encodings, c
         assert not (proposed & painted).any()
         assert_finds(proposed, first_chairs)
 
-        wait_until(lambda: any(encodings[1].glob(f"{second.content_hash}*")))  # encoded ahead, unasked
+        wait_until(lambda: len(list(encodings[1].glob("*.encoding"))) > 1)  # encoded ahead, unasked
         tab.click("Segment other scenes")
         tab.click("Dataset")
         expect(tab.page.locator("#cards [data-status=proposed]")).to_have_count(2)

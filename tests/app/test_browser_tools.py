@@ -234,6 +234,12 @@ def test_each_colouring_theme_and_setting_changes_the_picture(tab, server):
     tab.page.locator("#shading").click()
 
 
+def test_the_status_bar_says_what_is_under_the_pointer(tab, server, at):
+    server.api.edit("paint", np.flatnonzero(TABLE), 1)
+    tab.page.mouse.move(*at(tab.settle(), (0.1, -0.3))[0])
+    expect(tab.page.locator("#hover")).to_have_text("table, painted · 0.10, -0.30, 0.75")
+
+
 def test_help_lists_the_keys(tab):
     tab.page.keyboard.press("?")
     expect(tab.page.get_by_role("dialog").get_by_text("LassoL", exact=True)).to_be_visible()

@@ -7,11 +7,20 @@ import numpy as np
 
 import coseg
 from coseg import Source
+from coseg.io import formats
 from fspcs_app.assist.assistant import Assistant, Proposals, Untaught
 from fspcs_app.assist.jobs import patiently
 from fspcs_app.assist.lessons import Lesson
 from fspcs_app.outputs.tables import to_csv
 from fspcs_app.project.marks import LABEL, SOURCE
+
+
+def export_name(name: str, tag: str = "") -> str:
+    """A download is one file, so a format that cannot hold both labels and class names becomes a PLY."""
+    path = Path(name)
+    if formats.BY_SUFFIX.get(path.suffix.lower()) in formats.NOTES_IN_HEADER:
+        return f"{path.stem}{tag}{path.suffix}"
+    return f"{name}{tag}.ply"
 
 
 def export_scene(assistant: Assistant, scene: int, path: Path, *, with_proposals: bool) -> None:
@@ -42,9 +51,10 @@ def export_dataset(assistant: Assistant, path: Path, *, with_proposals: bool) ->
             status, problem = project.status(key), ""
             try:
                 if status != "new":
-                    scratch = path.with_name(f"scene{Path(entry.name).suffix}")
+                    scratch = path.with_name(export_name(entry.name))
                     export_scene(assistant, key, scratch, with_proposals=with_proposals)
-                    archive.write(scratch, f"scenes/{entry.name}")
+                    archive.write(scratch, f"scenes/{scratch.name}")
+                    scratch.unlink()
             except coseg.CosegError as error:
                 problem = str(error)
             scenes.append((entry.name, status, problem))

@@ -9,11 +9,12 @@ import numpy as np
 from fastapi import APIRouter, BackgroundTasks, Depends, Query, Response
 
 import coseg
+from coseg.frame import UP_AXES
 from fspcs_app.assist.assistant import Proposals, Untaught
 from fspcs_app.assist.jobs import Priority
 from fspcs_app.assist.previews import draw_previews
 from fspcs_app.errors import NotSaved, Refused
-from fspcs_app.outputs.export import export_scene
+from fspcs_app.outputs.export import export_name, export_scene
 from fspcs_app.outputs.thumbnail import thumbnail
 from fspcs_app.project import classes, edits
 from fspcs_app.project.marks import LABEL, SOURCE, rejection
@@ -40,9 +41,16 @@ def points(work: Work, scene: int, later: BackgroundTasks) -> Response:
     loaded = work.project.catalog.load(scene)
     later.add_task(work.assistant.encodings.look_ahead, scene)
     intensity = None if loaded.intensity is None else (255 * loaded.intensity).astype(np.uint8)
-    facts = work.project.catalog[scene].facts.model_dump() | {"origin": loaded.origin.tolist()}
+    facts = work.project.catalog[scene].facts.model_dump() | _file_frame(loaded)
     widths = work.project.catalog.widths(scene)
     return packet(facts, points=loaded.points, widths=widths, colors=loaded.colors, intensity=intensity)
+
+
+def _file_frame(scene: coseg.Scene) -> dict[str, object]:
+    """The way back from `scene.points` to the file's coordinates."""
+    axes, signs = np.array(UP_AXES[scene.frame.up]).T
+    scales = scene.frame.scales(scene.origin)[axes] * signs
+    return {"origin": scene.origin.tolist(), "axes": axes.tolist(), "scales": scales.tolist()}
 
 
 @router.get("/marks")
@@ -178,10 +186,8 @@ def picture(work: Work, scene: int) -> Response:
 
 @router.get("/download")
 def download_scene(work: Work, scene: int, proposals: bool = True) -> Response:
-    name = work.project.catalog[scene].name
-    stem, _, suffix = name.rpartition(".")
     return download(
-        f"{stem}.labelled.{suffix}" if stem else name,
+        export_name(work.project.catalog[scene].name, ".labelled"),
         lambda path: export_scene(work.assistant, scene, path, with_proposals=proposals),
     )
 

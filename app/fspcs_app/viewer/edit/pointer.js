@@ -131,10 +131,8 @@ function describe(viewport) {
       : rejected[row]
         ? denied
         : 'unlabelled';
-    text = `${what} · ${cloud
-      .position(row)
-      .map((value, axis) => (value + cloud.shape.origin[axis]).toFixed(2))
-      .join(', ')}`;
+    const coordinates = cloud.filePosition(row).map((value) => value.toFixed(2));
+    text = `${what} · ${coordinates.join(', ')}`;
   }
   setText('hover', text);
 }

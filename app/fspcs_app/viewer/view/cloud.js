@@ -13,6 +13,8 @@ import { corners } from './camera.js';
  * @property {number[]} low The scene's box.
  * @property {number[]} high
  * @property {number[]} origin The file's coordinates of zero.
+ * @property {number[]} axes The file's axis for each of ours.
+ * @property {number[]} scales Metres, with a sign, per unit of the file along each of our axes.
  * @property {number} spacing How wide a typical point must be drawn to close a surface.
  * @property {number | null} ceiling
  */
@@ -57,6 +59,14 @@ export class Cloud {
   /** @param {number} row */
   position(row) {
     return [...this.shape.points.subarray(3 * row, 3 * row + 3)];
+  }
+
+  /** In the file's own units and axes. @param {number} row */
+  filePosition(row) {
+    const { origin, axes, scales } = this.shape;
+    const position = [...origin];
+    this.position(row).forEach((metres, axis) => (position[axes[axis]] += metres / scales[axis]));
+    return position;
   }
 
   /** The row's label, or else its proposal. @param {number} row */
