@@ -125,7 +125,7 @@ def _connected(address: str) -> Iterator[Any]:
     try:
         import ray
     except ImportError as error:
-        raise CosegError("Ray is not installed. Install it with: pip install 'fspcs[ray]'") from error
+        raise CosegError("Ray is not installed. Install it with: pip install ray") from error
     quiet = {"logging_level": logging.CRITICAL, "log_to_driver": False}
     with tempfile.TemporaryDirectory() as home:
         try:
