@@ -1,6 +1,6 @@
 """How quickly the app answers, measured in Chromium on a generated room.
 
-    python benchmarks/browser.py [--points 250000] [--strokes 20]
+    python benchmarks/browser.py [--points 250000] [--strokes 20] [--large 10000000]
 
 Chromium draws in software here, on the same cores as the model, so frames are far slower than on a GPU.
 """
@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 from playwright.sync_api import Browser, sync_playwright
 from plyfile import PlyData, PlyElement
+from scale import building
 
 import coseg
 from fspcs_assets import DEMO_SCENES, demo_truth
@@ -116,16 +117,34 @@ def measure(browser: Browser, folder: Path, count: int, strokes: int) -> dict[st
     }
 
 
+def measure_large(browser: Browser, folder: Path, count: int) -> dict[str, list[float]]:
+    scene, _ = building(count)
+    PlyData([PlyElement.describe(scene.fields, "vertex")]).write(folder / "building.ply")
+    launched, timings = time.perf_counter(), {}
+    with Server(folder / "large project", folder / "building.ply") as server:
+        tab = Tab(browser, server.url, size=WINDOW)
+        for name, test in (("drawn", "viewport.canvas.style.opacity === '1'"), ("editable", "state.cloud")):
+            tab.page.locator("#app").wait_for()
+            tab.until(test)
+            timings[f"launch to {count / 1e6:g} million {name}"] = [1000 * (time.perf_counter() - launched)]
+        tab.close()
+    return timings
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--points", type=int, default=250_000)
     parser.add_argument("--strokes", type=int, default=20)
+    parser.add_argument("--large", type=int, default=10_000_000, help="points of a building; 0 for none")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
-        timings = measure(launch_chromium(playwright), Path(folder), options.points, options.strokes)
-    print(f"{f'{options.points:,} points':28}{'median ms':>10}{'worst ms':>10}")
+        browser = launch_chromium(playwright)
+        timings = measure(browser, Path(folder), options.points, options.strokes)
+        if options.large:
+            timings |= measure_large(browser, Path(folder), options.large)
+    print(f"{f'{options.points:,} points':32}{'median ms':>10}{'worst ms':>10}")
     for name, values in timings.items():
-        print(f"{name:28}{np.median(values):10.0f}{max(values):10.0f}")
+        print(f"{name:32}{np.median(values):10.0f}{max(values):10.0f}")
 
 
 if __name__ == "__main__":

@@ -37,6 +37,13 @@ def annotate(
     ] = None,
     no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
     desktop: Annotated[bool, Option("--desktop", help="Open the app in a window of its own.")] = False,
+    units: Annotated[
+        str | None,
+        Option(metavar="|".join(coseg.UNITS), help="Of the scenes given here.", show_default="guessed"),
+    ] = None,
+    up: Annotated[
+        str | None, Option(metavar="|".join(coseg.UP_AXES), help="Their up axis.", show_default="guessed")
+    ] = None,
     image_model: Annotated[
         str | None, Option(metavar="NAME|FOLDER", help="The encoder's image model.", rich_help_panel=_MODEL)
     ] = None,
@@ -71,6 +78,7 @@ def annotate(
     from fspcs_app.desktop import find_browser
     from fspcs_assets import DEMO_SCENES
 
+    coseg.Frame().updated("given", units, up)  # A misspelling is reported once, not for each scene.
     folder = project or Path("fspcs-demo" if demo else "fspcs-project")
     access = launch.access_for(host, logins, allow_host or [])
     window = find_browser() if desktop else None
@@ -81,7 +89,9 @@ def annotate(
         encodings = coseg.EncodingCache(cache or folder / "cache", max_bytes=int(cache_gb * 1e9))
         return coseg.Segmenter(image_model=image_model, device=device, cache=encodings)
 
-    workspace = launch.open_workspace(folder, files, open_model, demo=demo, shared=bool(access.logins))
+    workspace = launch.open_workspace(
+        folder, files, open_model, demo=demo, shared=bool(access.logins), units=units, up=up
+    )
     launch.serve(workspace, access, listener, window=window, browser=not no_browser)
 
 

@@ -71,6 +71,8 @@ def open_workspace(
     *,
     demo: bool,
     shared: bool,
+    units: str | None,
+    up: str | None,
 ) -> Workspace:
     """Open the project with the first good file in it. The others follow in the background."""
     project = Project(folder)
@@ -80,7 +82,7 @@ def open_workspace(
 
     def add_next() -> bool:
         try:
-            project.catalog.add(waiting.pop())
+            project.catalog.add(waiting.pop(), units=units, up=up)
         except coseg.CosegError as error:
             workspace.faults.append(str(error))
             print(error, file=sys.stderr)

@@ -117,13 +117,14 @@ class Server:
 class Tab:
     """One browser tab. Places are CSS pixels of the window. The page's state is only ever read."""
 
-    def __init__(self, browser, url, *, size=(1100, 720), **options):
+    def __init__(self, browser, url, *, size=(1100, 720), before=lambda page: None, **options):
         self.context = browser.new_context(viewport={"width": size[0], "height": size[1]}, **options)
         self.page = self.context.new_page()
         self.page.set_default_timeout(PATIENCE * 1000)
         self.errors, self.requests = [], []
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
         self.page.on("request", lambda request: self.requests.append(request.url))
+        before(self.page)
         self.page.goto(url)
 
     def read(self, expression, argument=None):

@@ -132,7 +132,7 @@ def test_a_large_project_learns_from_the_latest_scenes_and_the_open_one(project,
     for scene in range(1, 11):
         edit(project, "paint", [0], 1, scene=scene)
     latest = list(range(11 - LABELLED_SCENES_PER_CLASS, 11))
-    assert [scene for scene, _ in Lesson.of(project, 2).scenes] == [2, *latest]
+    assert [scene for scene, *_ in Lesson.of(project, 2).scenes] == [2, *latest]
 
 
 def test_the_report_scores_the_first_proposal_and_keeps_names_inert(project):
@@ -172,7 +172,7 @@ def test_labels_follow_the_content_of_a_file(project, tmp_path):
 
 def test_a_project_folder_can_move_with_its_uploads(project, tmp_path):
     content = io.BytesIO(write_stage(tmp_path / "stage.ply").read_bytes())
-    with uploads.kept(project.folder / "uploads", "../../..\\up:load.ply", content) as path:
+    with uploads.kept(project.folder / "uploads", ("../../..\\up:load.ply", content)) as path:
         scene = project.catalog.add(path)
     assert scene.name == "up_load.ply" and path.parent.parent == project.folder / "uploads"
     project.close()

@@ -13,7 +13,6 @@ import playwright.sync_api
 import pytest
 from driving import COMMAND, PATIENCE, SOFTWARE_WEBGL, Api, Server, wait_until
 
-import coseg
 from fspcs_app.desktop import find_browser
 
 
@@ -100,6 +99,7 @@ def test_senseless_edits_are_refused_with_a_line(stage_server):
         (["--project", "empty.ply"], "--project"),
         (["--host", "0.0.0.0"], "needs a login"),
         (["--allow-host", "labels.test"], "needs a login"),
+        (["--units", "cubits"], "not known"),
         (["--logins", "empty.ply"], "name:password"),
     ],
 )
@@ -133,16 +133,6 @@ def test_a_file_name_that_is_not_utf8_is_no_obstacle(tmp_path, stage_file):
         assert server.api.get("scenes/1/download").status_code == 200
         path.unlink()
         assert "has gone" in server.api.get("scenes/1/points").json()["message"]
-
-
-def test_a_format_without_room_for_labels_is_downloaded_as_ply(tmp_path, no_model):
-    (mesh := tmp_path / "corner.obj").write_text("v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nf 1 2 3\nf 1 2 4\n")
-    with Server(tmp_path / "project", mesh, *no_model) as server:
-        server.api.edit("paint", [1], server.api.add_class("tip"))
-        answer = server.api.get("scenes/1/download", proposals=False)
-    assert "corner.obj.labelled.ply" in answer.headers["Content-Disposition"]
-    (result := tmp_path / "result.ply").write_bytes(answer.content)
-    assert coseg.read_scene(result).fields["scalar_label"].tolist() == [-1, 1, -1, -1]
 
 
 def test_help_loads_neither_torch_nor_gradio():

@@ -61,8 +61,8 @@ class Assistant:
         self.jobs = Jobs(self._wait_for_strokes)
         self.encodings = Encodings(project, self.jobs, open_model)
         self._supports: Recent[Lesson, Support] = Recent(2)
-        self._examples: Recent[tuple[int, int, tuple[int, ...]], Example] = Recent(1)
-        self._predictions: Recent[tuple[int, Lesson], Prediction] = Recent(4)
+        self._examples: Recent[tuple[int, int, str, tuple[int, ...]], Example] = Recent(1)
+        self._predictions: Recent[tuple[str, Lesson], Prediction] = Recent(4)
 
     @property
     def thresholds(self) -> dict[int, float]:
@@ -70,7 +70,9 @@ class Assistant:
 
     def is_up_to_date(self, scene: int) -> bool:
         summary = self.project.proposals.summaries.get(scene)
-        return summary is not None and summary.basis == Lesson.of(self.project, scene).digest(self.thresholds)
+        shape = self.project.catalog[scene].facts.working_hash
+        basis = Lesson.of(self.project, scene).digest(shape, self.thresholds)
+        return summary is not None and summary.basis == basis
 
     def propose(
         self, scene: int, trial: Mapping[int, float] | None = None, priority: Priority = Priority.NOW
@@ -81,12 +83,13 @@ class Assistant:
         if not lesson.classes:
             raise Untaught
         encoded = self.encodings.of_scene(scene, priority)
+        shape = self.project.catalog[scene].facts.working_hash
         thresholds = self.thresholds | dict(trial or {})
         with self._thinking:
-            prediction = self._predictions.get((scene, lesson))
+            prediction = self._predictions.get((shape, lesson))
             if prediction is None:
                 prediction = self.encodings.model().segment(encoded, self._support(lesson, priority))
-                self._predictions.put((scene, lesson), prediction)
+                self._predictions.put((shape, lesson), prediction)
         prediction = prediction.with_thresholds({k: v for k, v in thresholds.items() if k in lesson.classes})
 
         unsettled = (marks[LABEL] == 0) & ~marks.background(lesson.classes)
@@ -94,7 +97,9 @@ class Assistant:
         for class_id, rejected in marks.rejections.items():
             labels[rejected & (labels == class_id)] = 0
         doubt = prediction.uncertainty * unsettled
-        return Proposals(scene, labels, doubt, marks, lesson, lesson.digest(thresholds), prediction, encoded)
+        return Proposals(
+            scene, labels, doubt, marks, lesson, lesson.digest(shape, thresholds), prediction, encoded
+        )
 
     def remember(self, proposals: Proposals) -> None:
         """Keep proposals for the dataset view and the quality report."""
@@ -124,8 +129,8 @@ class Assistant:
         self.encodings.make_room(len(lesson.scenes))
         self._examples.size = len(lesson.scenes) + 2
         examples = []
-        for scene, revision in lesson.scenes:
-            key = (scene, revision, lesson.classes)
+        for scene, revision, shape in lesson.scenes:
+            key = (scene, revision, shape, lesson.classes)
             example = self._examples.get(key)
             if example is None:
                 encoded = self.encodings.of_scene(scene, priority)

@@ -36,13 +36,13 @@ class Encodings:
 
     def of_scene(self, scene: int, priority: Priority) -> EncodedScene:
         entry = self._project.catalog[scene]
-        encoded = self._encoded.get(entry.hash)
+        encoded = self._encoded.get(entry.facts.working_hash)
         if encoded is None:
             encoded = self.of(self._project.catalog.load(scene), entry.name, priority)
         return encoded
 
     def of(self, scene: coseg.Scene, name: str, priority: Priority) -> EncodedScene:
-        key = scene.content_hash
+        key = scene.working_hash
         if (encoded := self._encoded.get(key)) is not None:
             return encoded
         # Reading from the disk cache is quick, and must not queue behind another scene.

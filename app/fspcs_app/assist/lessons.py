@@ -26,12 +26,12 @@ class Lesson:
     """Names everything that a support is made from, so equal lessons give equal supports.
 
     Attributes:
-        scenes: Each scene and the revision of its marks.
+        scenes: Each scene, the revision of its marks, and the hash of its working copy.
         saved: Each saved file, the id of a class in it, and the project's class for that id.
         classes: The classes that have an example.
     """
 
-    scenes: tuple[tuple[int, int], ...]
+    scenes: tuple[tuple[int, int, str], ...]
     saved: tuple[tuple[str, int, int], ...]
     classes: tuple[int, ...]
 
@@ -49,11 +49,15 @@ class Lesson:
             chosen.update(labelled[:LABELLED_SCENES_PER_CLASS], rejected[:REJECTED_SCENES_PER_CLASS])
         saved = tuple((*origin, key) for key, known in classes.items() for origin in known.saved)
         taught = {key for *_, key in saved}.union(*(tallies[key].labelled for key in chosen))
-        scenes = tuple((key, tallies[key].revision) for key in sorted(chosen))
+        scenes = tuple(
+            (key, tallies[key].revision, project.catalog[key].facts.working_hash) for key in sorted(chosen)
+        )
         return cls(scenes, saved, tuple(sorted(taught)))
 
-    def digest(self, thresholds: Mapping[int, float]) -> str:
-        return hashlib.sha256(repr((self, sorted(thresholds.items()))).encode()).hexdigest()[:16]
+    def digest(self, working_hash: str, thresholds: Mapping[int, float]) -> str:
+        return hashlib.sha256(repr((self, working_hash, sorted(thresholds.items()))).encode()).hexdigest()[
+            :16
+        ]
 
 
 def example_of_marks(encoded: EncodedScene, marks: Marks, classes: Collection[int]) -> Example:

@@ -1,5 +1,6 @@
 """Scenes with their labels, and classes that can be used elsewhere."""
 
+import shutil
 import zipfile
 from pathlib import Path
 
@@ -7,7 +8,6 @@ import numpy as np
 
 import coseg
 from coseg import Source
-from coseg.io import formats
 from fspcs_app.assist.assistant import Assistant, Proposals, Untaught
 from fspcs_app.assist.jobs import patiently
 from fspcs_app.assist.lessons import Lesson
@@ -15,16 +15,17 @@ from fspcs_app.outputs.tables import to_csv
 from fspcs_app.project.marks import LABEL, SOURCE
 
 
-def export_name(name: str, tag: str = "") -> str:
-    """A download is one file, so a format that cannot hold both labels and class names becomes a PLY."""
-    path = Path(name)
-    if formats.BY_SUFFIX.get(path.suffix.lower()) in formats.NOTES_IN_HEADER:
-        return f"{path.stem}{tag}{path.suffix}"
-    return f"{name}{tag}.ply"
+def export_scene(assistant: Assistant, scene: int, folder: Path, to: str, *, with_proposals: bool) -> Path:
+    """One file to send, made in `folder`: a zip if the export `to` takes several."""
+    files = _write(assistant, scene, folder / "scene", to, with_proposals)
+    name = Path(coseg.export_name(assistant.project.catalog[scene].name, to))
+    if len(files) == 1:
+        return files[0].rename(folder / f"{name.stem}.labelled{name.suffix}")
+    return Path(shutil.make_archive(str(folder / f"{name.stem}.labelled"), "zip", folder / "scene"))
 
 
-def export_scene(assistant: Assistant, scene: int, path: Path, *, with_proposals: bool) -> None:
-    """Write the scene's rows and fields with labels. Rows that nobody settled are predicted, or -1."""
+def _write(assistant: Assistant, scene: int, folder: Path, to: str, with_proposals: bool) -> list[Path]:
+    """Export into an empty folder and list its files. Rows that nobody settled are predicted, or -1."""
     project = assistant.project
     points, classes = project.catalog.load(scene), project.history.classes
     proposals = _proposals(assistant, scene) if with_proposals else None
@@ -38,32 +39,41 @@ def export_scene(assistant: Assistant, scene: int, path: Path, *, with_proposals
         labels[rest], sources[rest] = proposals.labels[rest], Source.PREDICTED
         confidence[rest] = proposals.prediction.confidence[rest]
     names = {key: known.name for key, known in classes.items()}
-    coseg.write_scene(path, points, labels=labels, confidence=confidence, sources=sources, names=names)
+    path = folder / coseg.export_name(project.catalog[scene].name, to)
+    coseg.export_scene(path, points, to, labels=labels, confidence=confidence, sources=sources, names=names)
+    return [file for file in sorted(folder.rglob("*")) if file.is_file()]
 
 
-def export_dataset(assistant: Assistant, path: Path, *, with_proposals: bool) -> None:
+def export_dataset(assistant: Assistant, folder: Path, to: str, *, with_proposals: bool) -> Path:
     """A zip of every scene that is not new, with a table of the classes and one of the scenes."""
     project = assistant.project
     classes = [(key, known.name, known.color) for key, known in project.history.classes.items()]
-    scenes = [("scene", "status", "problem")]
+    scenes, scratch, taken = [("scene", "status", "problem")], folder / "scene", set[str]()
+    path = folder / f"{project.folder.name}.zip"
     with zipfile.ZipFile(path, "w") as archive:
         for key, entry in project.catalog.entries.items():
-            status, problem = project.status(key), ""
+            status, problem, files = project.status(key), "", []
             try:
                 if status != "new":
-                    scratch = path.with_name(export_name(entry.name))
-                    export_scene(assistant, key, scratch, with_proposals=with_proposals)
-                    archive.write(scratch, f"scenes/{scratch.name}")
-                    scratch.unlink()
+                    files = _write(assistant, key, scratch, to, with_proposals)
             except coseg.CosegError as error:
                 problem = str(error)
+            names = [file.relative_to(scratch).as_posix() for file in files]
+            # a.las and a.e57 both export as a.ply, and two meshes may name their textures alike.
+            place = "scenes" if taken.isdisjoint(map(str.lower, names)) else f"scenes/{key}"
+            taken.update(map(str.lower, names))
+            for file, name in zip(files, names, strict=True):
+                archive.write(file, f"{place}/{name}")
+            shutil.rmtree(scratch, ignore_errors=True)
             scenes.append((entry.name, status, problem))
         archive.writestr("classes.csv", to_csv([("id", "name", "color"), *classes]))
         archive.writestr("scenes.csv", to_csv(scenes))
+    return path
 
 
-def export_classes(assistant: Assistant, path: Path) -> None:
+def export_classes(assistant: Assistant, folder: Path) -> Path:
     """Save what the model learns from, for `fspcs segment --classes` or another project."""
+    path = folder / f"{assistant.project.folder.name}.fspcs"
     lesson = Lesson.of(assistant.project)
     if not lesson.classes:
         raise Untaught
@@ -75,6 +85,7 @@ def export_classes(assistant: Assistant, path: Path) -> None:
         names={key: known.name for key, known in classes.items()},
         colors={key: known.color for key, known in classes.items()},
     )
+    return path
 
 
 def _proposals(assistant: Assistant, scene: int) -> Proposals | None:

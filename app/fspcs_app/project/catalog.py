@@ -33,7 +33,7 @@ class Entry:
 class Catalog:
     def __init__(self, database: Database, history: History, folder: Path) -> None:
         self._database, self._history, self._folder = database, history, folder
-        self._loaded: Recent[tuple[int, str], coseg.Scene] = Recent(4)
+        self._loaded: Recent[tuple[int, str, str], coseg.Scene] = Recent(4)
         self._entries = {
             key: Entry(
                 *(key, digest, rows, name, folder / os.fsdecode(path), stamp),
@@ -62,14 +62,30 @@ class Catalog:
             raise Refused("This project has no such scene.")
         return self._entries[scene]
 
-    def add(self, path: Path) -> Entry:
+    def add(self, path: Path, *, units: str | None = None, up: str | None = None) -> Entry:
         """Add a file, or recognise it by its content as a scene that the project already has."""
-        path = path.resolve()
+        entry = self._add(path.resolve(), units, up)
+        return self.set_frame(entry.id, units or entry.facts.units, up or entry.facts.up)
+
+    def set_frame(self, scene: int, units: str | None, up: str | None) -> Entry:
+        """Say what the file's coordinates mean; None leaves that to the file or a guess. Labels stay."""
+        entry = self[scene]
+        if (units, up) == (entry.facts.units, entry.facts.up):
+            return entry
+        loaded = self._read(entry, units, up)
+        entry = self._store(replace(entry, facts=Facts.of(loaded)))
+        self._loaded.put((scene, _stamp(entry.path), entry.facts.frame), loaded)
+        return entry
+
+    def _add(self, path: Path, units: str | None, up: str | None) -> Entry:
         stamp = _stamp(path)
         for entry in self._entries.values():
             if (entry.path, entry.stamp, entry.superseded) == (path, stamp, False):
                 return entry
-        scene = coseg.read_scene(path)
+        scene = coseg.read_scene(path, units=units, up=up)
+        strays = [file for file in scene.attachments if not file.resolve().is_relative_to(path.parent)]
+        if strays and path.is_relative_to(self._folder):
+            raise Refused(f"{path}: refers to a file that was not uploaded with it. Upload them together.")
         facts = Facts.of(scene)
         with self._database.lock:
             known = next((e for e in self._entries.values() if e.hash == scene.content_hash), None)
@@ -89,7 +105,7 @@ class Catalog:
             self.problems.pop(entry.id, None)
         # The first scene opens at once. A folder of others must not push it out of memory.
         if len(self._entries) == 1:
-            self._loaded.put((entry.id, stamp), scene)
+            self._loaded.put((entry.id, stamp, facts.frame), scene)
         return entry
 
     def start_afresh(self, scene: int) -> Entry:
@@ -97,7 +113,7 @@ class Catalog:
         old = self[scene]
         coseg.read_scene(old.path)  # An unreadable file must not push the old scene off the list.
         self._store(replace(old, superseded=True))
-        return self.add(old.path)
+        return self.add(old.path, units=old.facts.units, up=old.facts.up)
 
     def load(self, scene: int) -> coseg.Scene:
         """The scene's points, refused unless they are the ones its labels were made on."""
@@ -105,15 +121,10 @@ class Catalog:
         stamp = _stamp(entry.path)
         if not stamp:
             raise self._refuse(entry, _missing(entry))
-        loaded = self._loaded.get((scene, stamp))
+        key = (scene, stamp, entry.facts.frame)
+        loaded = self._loaded.get(key)
         if loaded is None:
-            try:
-                loaded = coseg.read_scene(entry.path)
-            except coseg.CosegError as error:
-                raise self._refuse(entry, str(error)) from error
-            if loaded.content_hash != entry.hash:
-                raise self._refuse(entry, _changed(entry))
-            self._loaded.put((scene, stamp), loaded)
+            loaded = self._loaded.put(key, self._read(entry, entry.facts.units, entry.facts.up))
         if self.problems.pop(scene, None):
             self.version += 1
         return loaded
@@ -130,6 +141,16 @@ class Catalog:
                     self.load(entry.id)
                 except Refused:
                     continue  # It is in `problems` now.
+
+    def _read(self, entry: Entry, units: str | None, up: str | None) -> coseg.Scene:
+        coseg.Frame().updated("given", units, up)  # A misspelling is no fault of the file's.
+        try:
+            loaded = coseg.read_scene(entry.path, units=units, up=up)
+        except coseg.CosegError as error:
+            raise self._refuse(entry, str(error)) from error
+        if loaded.content_hash != entry.hash:
+            raise self._refuse(entry, _changed(entry))
+        return loaded
 
     def _refuse(self, entry: Entry, problem: str) -> Refused:
         if self.problems.get(entry.id) != problem:
@@ -167,10 +188,10 @@ class Catalog:
 def _stamp(path: Path) -> str:
     """Empty for a file that is not there."""
     try:
-        status = os.stat(path)
+        found = [file.stat() for file in (path, *path.rglob("*"))]  # Some scenes are folders.
     except OSError:
         return ""
-    return f"{status.st_size}:{status.st_mtime_ns}"
+    return f"{sum(each.st_size for each in found)}:{max(each.st_mtime_ns for each in found)}"
 
 
 def _changed(entry: Entry) -> str:

@@ -21,7 +21,14 @@ class Facts(BaseModel, frozen=True):
     """How wide a point must be drawn for surfaces to look closed."""
     ceiling: float | None
     """The height at which to slice a closed room open."""
-    has_labels: bool
+    label_fields: tuple[str, ...] = ()
+    """The fields that could be imported as labels, the likeliest first; none if no field is likely."""
+    working_hash: str = ""
+    frame: str = ""
+    remarks: tuple[str, ...] = ()
+    units: str | None = None
+    up: str | None = None
+    """The units and the up axis where a user has given them."""
 
     @classmethod
     def of(cls, scene: coseg.Scene) -> Facts:
@@ -38,7 +45,12 @@ class Facts(BaseModel, frozen=True):
             high=high.tolist(),
             spacing=float(spacing) or 0.01,
             ceiling=_ceiling(sample, low, high),
-            has_labels=_has_labels(scene),
+            label_fields=_label_fields(scene),
+            working_hash=scene.working_hash,
+            frame=str(scene.frame),
+            remarks=scene.remarks,
+            units=scene.frame.units if scene.frame.units_from == "given" else None,
+            up=scene.frame.up if scene.frame.up_from == "given" else None,
         )
 
 
@@ -54,9 +66,12 @@ def _ceiling(points: np.ndarray, low: np.ndarray, high: np.ndarray) -> float | N
     return float(level)
 
 
-def _has_labels(scene: coseg.Scene) -> bool:
+def _label_fields(scene: coseg.Scene) -> tuple[str, ...]:
     try:
         found = coseg.read_labels(scene)
     except coseg.CosegError:
-        return False  # A field that holds no usable labels is no reason to refuse the points.
-    return found is not None and bool((found.labels > 0).any())
+        return ()  # A field that holds no usable labels is no reason to refuse the points.
+    if found is None or not (found.labels > 0).any():
+        return ()
+    others = [name for name, values in scene.columns.items() if values.dtype.kind in "iu"]
+    return tuple(dict.fromkeys([found.field, *map(str.lower, others)]))

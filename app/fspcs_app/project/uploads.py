@@ -1,6 +1,7 @@
 """Files that arrive from a browser, whose names cannot be trusted as paths."""
 
 import hashlib
+import os
 import re
 import shutil
 from collections.abc import Iterator
@@ -16,26 +17,28 @@ LONGEST_NAME_BYTES = 200
 
 
 @contextmanager
-def kept(folder: Path, name: str, content: BinaryIO) -> Iterator[Path]:
-    """Store an upload under `folder`. If the block finds it unusable, it is removed again.
+def kept(folder: Path, *files: tuple[str, BinaryIO]) -> Iterator[Path]:
+    """Store a named file and its side files, and give its path. If the block fails, they are removed.
 
     Each content has a folder of its own, so no upload can overwrite another.
     """
-    digest = hashlib.sha256()
-    while chunk := content.read(1 << 20):
-        digest.update(chunk)
-    path = folder / digest.hexdigest()[:16] / plain_name(name)
-    is_new = not path.exists()
-    if is_new:
-        content.seek(0)
-        with atomic_write(path) as file:
-            shutil.copyfileobj(content, file)
+    named, digest = {plain_name(name): content for name, content in files}, hashlib.sha256()
+    for name, content in named.items():
+        digest.update(name.encode())
+        while chunk := content.read(1 << 20):
+            digest.update(chunk)
+    folder /= digest.hexdigest()[:16]
+    missing = [name for name in named if not (folder / name).exists()]
     try:
-        yield path
+        for name in missing:
+            named[name].seek(0)
+            with atomic_write(folder / name) as file:
+                shutil.copyfileobj(named[name], file)
+        yield folder / next(iter(named))
     except CosegError as error:
-        if is_new:
-            path.unlink()
-        raise Refused(str(error).replace(str(path), path.name)) from error
+        for name in missing:
+            (folder / name).unlink(missing_ok=True)
+        raise Refused(str(error).replace(f"{folder}{os.sep}", "")) from error
 
 
 def plain_name(name: str) -> str:

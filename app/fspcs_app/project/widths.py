@@ -15,7 +15,7 @@ MOST_POINTS = 3_000_000
 
 def point_widths(scene: coseg.Scene, spacing: float, folder: Path) -> np.ndarray:
     """(N,) uint8 widths in 64ths of `spacing`, kept in `folder` once measured."""
-    path = folder / scene.content_hash
+    path = folder / scene.working_hash
     if path.exists():
         return np.fromfile(path, np.uint8)
     widths = np.full(len(scene), STEPS_PER_SPACING, np.uint8)

@@ -27,9 +27,9 @@ let plainColoring = 'rgb';
 export function startEditor() {
   viewport = new Viewport(/** @type {HTMLCanvasElement} */ (byId('canvas')), camera, currentLook);
   viewport.addEventListener('draw', drawGuides);
-  watch(['cloud'], open);
+  watch(['cloud', 'sketch'], open);
   let clipped = false;
-  watch(['cloud', 'clip', 'hidden', 'solo', 'showProposals'], () => (clipped = applyVisibility()));
+  watch(['cloud', 'sketch', 'clip', 'hidden', 'solo', 'showProposals'], () => (clipped = applyVisibility()));
   watch(['layers'], () => clipped && applyVisibility());
   watch(
     [
@@ -51,7 +51,7 @@ export function startEditor() {
 
 /** The ways in which this cloud can be coloured. @returns {ColorBy[]} */
 export function colorModes() {
-  const { colors, intensity } = state.cloud?.shape ?? {};
+  const { colors, intensity } = (state.cloud ?? state.sketch)?.shape ?? {};
   /** @type {ColorBy[]} */
   const modes = ['rgb', 'height', 'intensity', 'label', 'prediction', 'uncertainty'];
   return modes.filter((mode) => (mode !== 'rgb' || colors) && (mode !== 'intensity' || intensity));
@@ -135,7 +135,7 @@ function countInTheWay(
 }
 
 function open() {
-  const { cloud } = state;
+  const cloud = state.cloud ?? state.sketch;
   if (viewport.cloud) visited.set(viewport.cloud.hash, { pose: camera.pose, clip: state.clip });
   marker = null;
   viewport.show(cloud);
@@ -150,6 +150,7 @@ function open() {
 /** Returns whether what is shown depends on the labels. */
 function applyVisibility() {
   const { cloud, clip, hidden, solo, showProposals } = state;
+  state.sketch?.showOnly(clip);
   if (!cloud) return false;
   /** @param {number} row */
   const isShown = (row) => {

@@ -9,6 +9,7 @@ import { startClasses } from './panels/classes.js';
 import { startDataset } from './panels/dataset.js';
 import { startDisplay } from './panels/display.js';
 import { startFiles } from './panels/files.js';
+import { startFrame } from './panels/frame.js';
 import { startGuide } from './panels/guide.js';
 import { startHeader } from './panels/header.js';
 import { startProposals } from './panels/proposals.js';
@@ -46,6 +47,7 @@ export async function start(element) {
   startClasses();
   startProposals();
   startDisplay();
+  startFrame();
   startGuide();
   startDataset();
   startSampling();

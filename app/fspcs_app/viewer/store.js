@@ -11,7 +11,11 @@
  * @property {number} rows
  * @property {'new' | 'proposed' | 'in review' | 'done'} status
  * @property {string | null} problem
- * @property {boolean} hasLabels Whether its file has labels that could be imported.
+ * @property {string[]} labelFields The file's fields that could be imported as labels.
+ * @property {string} frame Its units and up axis, and how they are known.
+ * @property {string | null} units Where a user has given them.
+ * @property {string | null} up
+ * @property {string[]} remarks
  * @property {number} revision
  * @property {Record<number, number>} labelled Points per class.
  * @property {Record<number, number>} proposed
@@ -34,6 +38,9 @@
  * @property {boolean} demo
  * @property {boolean} mayOpenPaths
  * @property {string[]} suffixes
+ * @property {Record<string, string>} exports
+ * @property {string[]} units
+ * @property {string[]} upAxes
  * @property {string[]} palette
  * @property {string} user
  *
@@ -72,6 +79,8 @@ export const state = {
   view: /** @type {'annotate' | 'dataset' | 'sampling'} */ ('annotate'),
   scene: Number(sessionStorage.getItem('fspcs-scene')),
   cloud: /** @type {Cloud | null} */ (null),
+  /** Some points of a large scene, to look at until all have come. Nothing edits it. */
+  sketch: /** @type {Cloud | null} */ (null),
   sceneFault: '',
   /** Counts changes to the cloud's layers, which happen in place. */
   layers: 0,

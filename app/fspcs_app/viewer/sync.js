@@ -7,6 +7,8 @@ import { currentScene, findClass, layersChanged, state, update, watch } from './
 import { Cloud } from './view/cloud.js';
 
 const POLL_MILLISECONDS = 600;
+const SKETCH_ABOVE_ROWS = 1_000_000;
+const SKETCH_ROWS = 200_000;
 
 let version = '';
 /** What the marks on the screen were fetched for. */
@@ -17,7 +19,7 @@ let proposalsAt = -1;
 
 export async function startSync() {
   watch(['scene'], () => {
-    update({ cloud: null, sceneFault: '', model: 'waiting' });
+    update({ cloud: null, sketch: null, sceneFault: '', model: 'waiting' });
     refresh();
   });
   watch(['current'], refresh);
@@ -83,15 +85,20 @@ async function fetchCloud() {
   const scene = currentScene();
   if (!scene || state.sceneFault || state.cloud?.hash === scene.hash) return;
   try {
+    if (scene.rows > SKETCH_ABOVE_ROWS) {
+      const shape = await get(`scenes/${scene.id}/sketch`, { query: { count: SKETCH_ROWS } });
+      if (scene.id !== state.scene) return;
+      update({ cloud: null, sketch: new Cloud(scene.hash, shape) });
+    }
     const cloud = new Cloud(scene.hash, await get(`scenes/${scene.id}/points`));
     // Nothing may be painted before the existing labels show.
     if (await fetchMarks(cloud)) {
       proposalsAt = -1;
-      update({ cloud });
+      update({ cloud, sketch: null });
     }
   } catch (error) {
     if (!(error instanceof Failure) || error.passing) throw error;
-    if (scene.id === state.scene) update({ sceneFault: error.message });
+    if (scene.id === state.scene) update({ sceneFault: error.message, cloud: null, sketch: null });
   }
 }
 

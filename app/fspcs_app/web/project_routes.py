@@ -48,6 +48,9 @@ def state(work: Work, request: Request, known: str = "") -> Response:
             "demo": work.demo,
             "mayOpenPaths": work.may_open_paths,
             "suffixes": coseg.SUFFIXES,
+            "exports": coseg.EXPORTS,
+            "units": list(coseg.UNITS),
+            "upAxes": list(coseg.UP_AXES),
             "palette": classes.PALETTE,
             "user": request.state.user,
         }
@@ -63,11 +66,12 @@ def _overview(project: Project, user: str) -> dict[str, object]:
             {
                 "id": key,
                 "name": entry.name,
-                "hash": entry.hash,
+                "hash": f"{entry.hash}.{entry.facts.working_hash}",
                 "rows": entry.rows,
                 "status": project.status(key),
                 "problem": project.catalog.problems.get(key),
-                "hasLabels": entry.facts.has_labels,
+                "labelFields": entry.facts.label_fields,
+                **entry.facts.model_dump(include={"frame", "remarks", "units", "up"}),
                 "revision": tally.revision,
                 "labelled": tally.labelled,
                 "proposed": summary.proposed if summary else {},
@@ -113,13 +117,13 @@ def delete_class(work: Work, who: Who, class_id: int) -> object:
 
 @router.get("/classes/download")
 def download_classes(work: Work) -> Response:
-    return download(f"{work.project.folder.name}.fspcs", lambda path: export_classes(work.assistant, path))
+    return download(lambda folder: export_classes(work.assistant, folder))
 
 
 @router.post("/classes/upload")
 def upload_classes(work: Work, who: Who, file: UploadFile) -> object:
     folder = work.project.folder / "classes"
-    with uploads.kept(folder, file.filename or "", file.file) as path:
+    with uploads.kept(folder, (file.filename or "", file.file)) as path:
         name = path.relative_to(folder).as_posix()
         saved = patiently(lambda: work.assistant.encodings.saved_classes(name))
         work.project.history.do(who, classes.add_saved, name, saved.names, saved.colors)
@@ -127,8 +131,10 @@ def upload_classes(work: Work, who: Who, file: UploadFile) -> object:
 
 
 @router.post("/upload")
-def upload_scene(work: Work, who: Who, file: UploadFile) -> object:
-    with uploads.kept(work.project.folder / "uploads", file.filename or "", file.file) as path:
+def upload_scene(work: Work, who: Who, file: list[UploadFile]) -> object:
+    """The scene, then its side files."""
+    files = [(each.filename or "", each.file) for each in file]
+    with uploads.kept(work.project.folder / "uploads", *files) as path:
         return {"scenes": [_add(work.project, who, path)], "faults": []}
 
 
@@ -169,11 +175,8 @@ def retry(work: Work) -> None:
 
 
 @router.get("/download")
-def download_dataset(work: Work, proposals: bool = True) -> Response:
-    return download(
-        f"{work.project.folder.name}.zip",
-        lambda path: export_dataset(work.assistant, path, with_proposals=proposals),
-    )
+def download_dataset(work: Work, to: str = "same", proposals: bool = True) -> Response:
+    return download(lambda folder: export_dataset(work.assistant, folder, to, with_proposals=proposals))
 
 
 @router.get("/report.html")

@@ -9,16 +9,17 @@ import numpy as np
 from fastapi import APIRouter, BackgroundTasks, Depends, Query, Response
 
 import coseg
-from coseg.frame import UP_AXES
 from fspcs_app.assist.assistant import Proposals, Untaught
 from fspcs_app.assist.jobs import Priority
 from fspcs_app.assist.previews import draw_previews
 from fspcs_app.errors import NotSaved, Refused
-from fspcs_app.outputs.export import export_name, export_scene
+from fspcs_app.outputs.export import export_scene
 from fspcs_app.outputs.thumbnail import thumbnail
 from fspcs_app.project import classes, edits
+from fspcs_app.project.facts import Facts
 from fspcs_app.project.marks import LABEL, SOURCE, rejection
 from fspcs_app.project.records import Action
+from fspcs_app.project.widths import STEPS_PER_SPACING
 from fspcs_app.web.wire import columns, download, packet
 from fspcs_app.web.workspace import RawBody, Who, Work, Workspace
 
@@ -38,17 +39,33 @@ def outcome(action: Action) -> dict[str, object]:
 
 @router.get("/points")
 def points(work: Work, scene: int, later: BackgroundTasks) -> Response:
-    loaded = work.project.catalog.load(scene)
+    loaded, facts = work.project.catalog.load(scene), work.project.catalog[scene].facts
     later.add_task(work.assistant.encodings.look_ahead, scene)
-    intensity = None if loaded.intensity is None else (255 * loaded.intensity).astype(np.uint8)
-    facts = work.project.catalog[scene].facts.model_dump() | _file_frame(loaded)
-    widths = work.project.catalog.widths(scene)
-    return packet(facts, points=loaded.points, widths=widths, colors=loaded.colors, intensity=intensity)
+    return _shape(loaded, facts, slice(None), work.project.catalog.widths(scene))
+
+
+@router.get("/sketch")
+def sketch(work: Work, scene: int, count: Annotated[int, Query(ge=1, le=10**6)]) -> Response:
+    """About `count` of the points, to show while a large scene is on its way."""
+    loaded, facts = work.project.catalog.load(scene), work.project.catalog[scene].facts
+    rows = np.unique(np.random.default_rng(0).integers(len(loaded), size=count))
+    coarser = facts.model_copy(update={"spacing": facts.spacing * math.sqrt(len(loaded) / len(rows))})
+    return _shape(loaded, coarser, rows, np.full(len(rows), STEPS_PER_SPACING, np.uint8))
+
+
+def _shape(scene: coseg.Scene, facts: Facts, rows: slice | np.ndarray, widths: np.ndarray) -> Response:
+    return packet(
+        facts.model_dump() | _file_frame(scene),
+        points=scene.points[rows],
+        widths=widths,
+        colors=None if scene.colors is None else scene.colors[rows],
+        intensity=None if scene.intensity is None else (255 * scene.intensity[rows]).astype(np.uint8),
+    )
 
 
 def _file_frame(scene: coseg.Scene) -> dict[str, object]:
     """The way back from `scene.points` to the file's coordinates."""
-    axes, signs = np.array(UP_AXES[scene.frame.up]).T
+    axes, signs = np.array(coseg.UP_AXES[scene.frame.up]).T
     scales = scene.frame.scales(scene.origin)[axes] * signs
     return {"origin": scene.origin.tolist(), "axes": axes.tolist(), "scales": scales.tolist()}
 
@@ -96,7 +113,7 @@ def edit(
     work: Work, who: Who, scene: int, hash: str, verb: edits.Verb, body: RawBody, finish: bool = False
 ) -> object:
     """The body is the rows, then each row's class. `hash` is that of the scene on the screen."""
-    if hash != work.project.catalog[scene].hash:
+    if hash.partition(".")[0] != work.project.catalog[scene].hash:
         raise Refused("Not applied: the server now has another project. Reload the page.")
     return outcome(work.project.history.do(who, edits.edit, scene, verb, *columns(body, 2), finish=finish))
 
@@ -107,10 +124,10 @@ def done(work: Work, who: Who, scene: int, done: bool) -> object:
 
 
 @router.post("/import")
-def import_labels(work: Work, who: Who, scene: int, unlabelled: int = -1) -> object:
-    found = coseg.read_labels(work.project.catalog.load(scene), unlabelled)
+def import_labels(work: Work, who: Who, scene: int, unlabelled: int = -1, field: str | None = None) -> object:
+    found = coseg.read_labels(work.project.catalog.load(scene), unlabelled, field=field)
     if found is None:
-        raise Refused("This scene's file has no field named label or scalar_label.")
+        raise Refused("This scene's file has no field of labels.")
     return outcome(work.project.history.do(who, classes.import_labels, scene, found))
 
 
@@ -185,11 +202,18 @@ def picture(work: Work, scene: int) -> Response:
 
 
 @router.get("/download")
-def download_scene(work: Work, scene: int, proposals: bool = True) -> Response:
-    return download(
-        export_name(work.project.catalog[scene].name, ".labelled"),
-        lambda path: export_scene(work.assistant, scene, path, with_proposals=proposals),
-    )
+def download_scene(work: Work, scene: int, to: str = "same", proposals: bool = True) -> Response:
+    return download(lambda folder: export_scene(work.assistant, scene, folder, to, with_proposals=proposals))
+
+
+@router.get("/lost-fields")
+def lost_fields(work: Work, scene: int, to: str) -> object:
+    return coseg.lost_fields(work.project.catalog.load(scene), to)
+
+
+@router.post("/frame")
+def set_frame(work: Work, scene: int, units: str | None = None, up: str | None = None) -> object:
+    return {"frame": work.project.catalog.set_frame(scene, units or None, up or None).facts.frame}
 
 
 def _rows(mask: np.ndarray) -> Response:

@@ -36,14 +36,13 @@ def columns(body: bytes, count: int) -> np.ndarray:
     return np.frombuffer(body, "<u4").reshape(count, -1).astype(np.int64)
 
 
-def download(name: str, write: Callable[[Path], None]) -> Response:
-    """Send what `write` puts in a temporary file. `name` is only ever a quoted header value."""
+def download(write: Callable[[Path], Path]) -> Response:
+    """Send the file that `write` makes in a temporary folder."""
     folder = Path(tempfile.mkdtemp(prefix="fspcs-"))
-    path = folder / f"download{Path(name).suffix}"
     try:
-        write(path)
+        path = write(folder)
     except BaseException:
         shutil.rmtree(folder)
         raise
     cleanup = BackgroundTask(shutil.rmtree, folder)
-    return FileResponse(path, filename=name, media_type="application/octet-stream", background=cleanup)
+    return FileResponse(path, filename=path.name, media_type="application/octet-stream", background=cleanup)

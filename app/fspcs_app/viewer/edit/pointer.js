@@ -40,7 +40,7 @@ export function startPointer(viewport) {
     hovering = setTimeout(() => describe(viewport), HOVER_MILLISECONDS);
   };
   viewport.addEventListener('draw', describeSoon);
-  viewport.leftNavigates = (event) => spaceHeld || event.altKey || !TOOLS[state.tool].start;
+  viewport.leftNavigates = (event) => spaceHeld || event.altKey || !state.cloud || !TOOLS[state.tool].start;
 
   canvas.addEventListener('pointerdown', (event) => {
     const [tool, { cloud }] = [TOOLS[state.tool], state];
@@ -119,7 +119,7 @@ function drawCursor() {
 
 /** Say what is under the pointer, in the file's own coordinates. @param {Viewport} viewport */
 function describe(viewport) {
-  const { cloud } = viewport;
+  const { cloud } = state;
   const row = (pointer && !viewport.isMoving ? viewport.projection?.pick(...pointer) : null) ?? -1;
   let text = '';
   if (cloud && row >= 0) {

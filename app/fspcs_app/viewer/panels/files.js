@@ -1,6 +1,6 @@
 /** Files in and out: opening, uploading, downloading, and saved classes. */
 
-import { download, Failure, post } from '../api.js';
+import { download, Failure, get, post } from '../api.js';
 import { byId, counted, make, toast } from '../dom.js';
 import { send, sent } from '../edit/outbox.js';
 import { currentScene, state, update, watch } from '../store.js';
@@ -24,7 +24,7 @@ export function startFiles() {
     upload([...(event.dataTransfer?.files ?? [])]);
   });
   byId('import').addEventListener('click', showImport);
-  watch(['project', 'scene'], () => (byId('import').hidden = !currentScene()?.hasLabels));
+  watch(['project', 'scene'], () => (byId('import').hidden = !currentScene()?.labelFields.length));
   byId('save-classes').addEventListener('click', () => fetchFile('classes/download'));
   byId('load-classes').addEventListener('click', () => chooseFiles([CLASSES_SUFFIX]));
 }
@@ -48,7 +48,7 @@ export function showOpen() {
   showDialog('Open scenes', (close) => {
     const choose = () => {
       close();
-      chooseFiles(suffixes);
+      chooseFiles([]);
     };
     const open = async () => {
       close();
@@ -62,7 +62,7 @@ export function showOpen() {
         'button',
         { class: 'dropzone', onclick: choose },
         make('b', {}, 'Choose files to upload'),
-        `or drop them on the page: ${suffixes.join(' ')}`,
+        `or drop them on the page, with any textures: ${suffixes.join(' ')}`,
       ),
       mayOpenPaths &&
         make('p', {}, 'Or give a path on this computer, to use files where they are, without a copy.'),
@@ -74,13 +74,29 @@ export function showOpen() {
 export function showDownloads() {
   const scene = state.view === 'dataset' ? undefined : currentScene();
   const proposals = make('input', { type: 'checkbox', checked: true });
+  const formats = Object.entries(state.server?.exports ?? {});
+  const to = make(
+    'select',
+    { 'aria-label': 'Format' },
+    ...formats.map(([value, name]) => make('option', { value }, name)),
+  );
+  const warning = make('p', { hidden: true });
+  const warn = async () => {
+    const lost = scene ? await get(`scenes/${scene.id}/lost-fields`, { query: { to: to.value } }) : [];
+    warning.hidden = !lost.length;
+    warning.textContent = `This format has no room for ${lost.join(', ')}.`;
+  };
+  to.addEventListener('change', warn);
+  warn();
   /** @param {string} path */
-  const from = (path) => () => fetchFile(path, { proposals: proposals.checked });
+  const from = (path) => () => fetchFile(path, { to: to.value, proposals: proposals.checked });
   showDialog('Download', (close) => [
+    make('label', { class: 'line' }, 'Format', to),
+    warning,
     scene &&
       choice(
         'This scene',
-        `${scene.name} with every row and field, plus label, confidence and source.`,
+        `${scene.name} with its labels; a zip if the format takes several files.`,
         close,
         from(`scenes/${scene.id}/download`),
       ),
@@ -96,9 +112,15 @@ export function showDownloads() {
 
 export function showImport() {
   const path = `scenes/${state.scene}/import`;
+  const source = make(
+    'select',
+    { 'aria-label': 'Field' },
+    ...(currentScene()?.labelFields ?? []).map((name) => make('option', {}, name)),
+  );
   /** @param {number} unlabelled */
-  const taking = (unlabelled) => () => send(path, { query: { unlabelled } });
+  const taking = (unlabelled) => () => send(path, { query: { unlabelled, field: source.value } });
   showDialog('Import the file’s labels', (close) => [
+    make('label', { class: 'line' }, 'Field', source),
     make('p', {}, 'Points that you have marked here stay as they are. What does 0 mean in this file?'),
     choice('Background', 'None of the file’s classes. Files from fspcs are like this.', close, taking(-1)),
     choice(
@@ -117,13 +139,26 @@ function chooseFiles(suffixes) {
   input.click();
 }
 
-/** One bad file does not stop the others. @param {File[]} files */
-async function upload(files) {
+/**
+ * Textures, class tables and the PLY beside a format without labels go up with the scene they belong to.
+ * @param {File} file @param {File} scene
+ */
+function belongsTo({ name }, scene) {
+  const isMesh = /\.(obj|ply)$/i.test(scene.name);
+  return (
+    [`${scene.name}.ply`, `${scene.name}.classes.json`].includes(name) ||
+    (isMesh && /\.(mtl|jpe?g|png|bmp|tga|tiff?|webp)$/i.test(name))
+  );
+}
+
+/** One bad file does not stop the others. @param {File[]} chosen */
+async function upload(chosen) {
+  const files = chosen.filter((file) => !chosen.some((scene) => belongsTo(file, scene)));
   const scenes = [];
   for (const [index, file] of files.entries()) {
     const isClasses = file.name.toLowerCase().endsWith(CLASSES_SUFFIX);
     const body = new FormData();
-    body.append('file', file);
+    for (const each of [file, ...chosen.filter((side) => belongsTo(side, file))]) body.append('file', each);
     toast(`Uploading ${file.name}${files.length > 1 ? ` (${index + 1} of ${files.length})` : ''}…`);
     try {
       const answer = await post(isClasses ? 'classes/upload' : 'upload', { body, seen: state.seen });

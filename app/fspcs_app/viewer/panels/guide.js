@@ -16,7 +16,7 @@ const told = new Set();
 
 export function startGuide() {
   watch(['project', 'scene', 'cloud', 'model', 'modelFault', 'server'], drawAdvice);
-  watch(['project', 'scene', 'cloud', 'sceneFault'], drawPlaceholder);
+  watch(['project', 'scene', 'cloud', 'sketch', 'sceneFault'], drawPlaceholder);
   let wasRunning = false;
   watch(['server'], () => {
     const { faults = [], batch } = state.server ?? {};
@@ -54,7 +54,7 @@ function advice() {
       action: ['Try again', () => post('retry')],
       fault: true,
     },
-    scene.hasLabels &&
+    scene.labelFields.length > 0 &&
       scene.revision === 0 && {
         title: `${scene.name} has labels`,
         text: 'Import them to correct them or to teach the model.',
@@ -103,7 +103,8 @@ function drawPlaceholder() {
     const answer = await send(`scenes/${scene?.id}/afresh`);
     if (answer) update({ scene: answer.scene });
   };
-  byId('placeholder').hidden = Boolean(cloud);
+  byId('placeholder').hidden = Boolean(cloud ?? state.sketch);
+  byId('streaming').hidden = !state.sketch;
   redraw(byId('placeholder'), [sceneFault, scene?.name, project.revision < 0], () => {
     if (sceneFault) {
       const buttons = [
