@@ -36,11 +36,15 @@ class DemoRoom:
         return self._kind == self._names.index(name)
 
     def dabs(self, count=4, **ids):
-        """Labels with a few 12 cm dabs on each named kind."""
+        """Labels with a few 12 cm dabs on each named kind, from low to high.
+
+        Dabs on chair backs alone would rightly find chair backs.
+        """
         labels, rng = np.full(len(self.scene), -1), np.random.default_rng(0)
         for name, key in ids.items():
             rows = self.rows(name)
-            for centre in rng.choice(self.scene.points[rows], count):
+            points = self.scene.points[rows]
+            for centre in map(rng.choice, np.array_split(points[np.argsort(points[:, 2])], count)):
                 labels[rows & (np.linalg.norm(self.scene.points - centre, axis=1) < 0.12)] = key
         return labels
 
