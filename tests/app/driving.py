@@ -139,7 +139,7 @@ class Tab:
         )
 
     def until(self, expression):
-        wait_until(lambda: self.read(expression))
+        wait_until(lambda: self.read(f"Boolean(await ({expression}))"))
 
     def settle(self):
         """Wait until the scene shows, the camera rests, and the page reflects every edit."""

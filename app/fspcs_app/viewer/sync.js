@@ -1,6 +1,6 @@
 /** Keeps the page up to date with the server: the project, the open scene, its marks and proposals. */
 
-import { Failure, get, pause } from './api.js';
+import { Failure, get, pause, post } from './api.js';
 import { toast } from './dom.js';
 import { previewUnsaved } from './edit/unsaved.js';
 import { currentScene, findClass, layersChanged, state, update, watch } from './store.js';
@@ -95,6 +95,7 @@ async function fetchCloud() {
     if (await fetchMarks(cloud)) {
       proposalsAt = -1;
       update({ cloud, sketch: null });
+      await post(`scenes/${scene.id}/opened`);
     }
   } catch (error) {
     if (!(error instanceof Failure) || error.passing) throw error;

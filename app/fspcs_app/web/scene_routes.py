@@ -38,10 +38,15 @@ def outcome(action: Action) -> dict[str, object]:
 
 
 @router.get("/points")
-def points(work: Work, scene: int, later: BackgroundTasks) -> Response:
+def points(work: Work, scene: int) -> Response:
     loaded, facts = work.project.catalog.load(scene), work.project.catalog[scene].facts
-    later.add_task(work.assistant.encodings.look_ahead, scene)
     return _shape(loaded, facts, slice(None), work.project.catalog.widths(scene))
+
+
+@router.post("/opened")
+def opened(work: Work, scene: int, later: BackgroundTasks) -> None:
+    """The page has the scene. Encoding any earlier would slow its transfer."""
+    later.add_task(work.assistant.encodings.look_ahead, scene)
 
 
 @router.get("/sketch")

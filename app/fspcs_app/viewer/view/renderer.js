@@ -25,6 +25,8 @@ const bytes = (color) => [1, 3, 5].map((at) => parseInt(color.slice(at, at + 2),
 export class Renderer {
   /** @type {Map<string, unknown>} What each resource on the GPU was last made from. */
   #made = new Map();
+  /** How many points of the present view have been placed. */
+  #placed = 0;
 
   /** @param {WebGL2RenderingContext} gl */
   constructor(gl) {
@@ -50,13 +52,14 @@ export class Renderer {
   }
 
   /**
-   * Does nothing if the picture would be the same.
+   * Does nothing if the picture would be the same. Returns whether it is complete; if not, call again.
    * @param {Cloud} cloud
    * @param {Lens} lens
    * @param {Look} look
    * @param {number} budget The most points to draw.
+   * @param {number} step The most to add in one call, so that a large scene never freezes the page.
    */
-  draw(cloud, lens, look, budget) {
+  draw(cloud, lens, look, budget, step) {
     const { gl } = this;
     if (this.#isNew('cloud', cloud)) this.#load(cloud);
     const count = Math.min(budget, cloud.count);
@@ -70,10 +73,12 @@ export class Renderer {
       pixelRatio: height / lens.height,
     };
     const view = JSON.stringify([lens, shared, width, count, cloud.versions.shown]);
-    if (!this.#isNew('picture', view + JSON.stringify([look, cloud.versions]))) return;
+    if (this.#isNew('view', view)) this.#placed = 0;
+    if (!this.#isNew('picture', view + JSON.stringify([look, cloud.versions])) && this.#placed === count)
+      return true;
     gl.viewport(0, 0, width, height);
     if (this.#isNew('size', `${width} ${height}`)) this.#resize(width, height);
-    if (this.#isNew('view', view)) this.#placePoints(cloud, lens, count, shared);
+    if (this.#placed < count) this.#placePoints(cloud, lens, Math.min(step, count - this.#placed), shared);
 
     for (const name of LAYERS) {
       if (this.#isNew(name, cloud.versions[name])) this.#upload(name, cloud.layers[name]);
@@ -95,6 +100,7 @@ export class Renderer {
       neutral: bytes(look.neutral).map((value) => value / 255),
     });
     gl.drawArrays(gl.TRIANGLES, 0, 3);
+    return this.#placed === count;
   }
 
   /** @param {string} resource @param {unknown} source */
@@ -140,8 +146,12 @@ export class Renderer {
     gl.bindVertexArray(this.attributes);
     gl.bindFramebuffer(gl.FRAMEBUFFER, this.target);
     gl.enable(gl.DEPTH_TEST);
-    gl.clearBufferuiv(gl.COLOR, 0, [0, 0, 0, 0]);
-    gl.clear(gl.DEPTH_BUFFER_BIT);
+    const first = this.#placed;
+    this.#placed += count;
+    if (first === 0) {
+      gl.clearBufferuiv(gl.COLOR, 0, [0, 0, 0, 0]);
+      gl.clear(gl.DEPTH_BUFFER_BIT);
+    }
     use(gl, this.place, {
       ...shared,
       eye,
@@ -156,7 +166,7 @@ export class Renderer {
       gl.bindBuffer(gl.ELEMENT_ARRAY_BUFFER, this.order);
       gl.bufferData(gl.ELEMENT_ARRAY_BUFFER, shuffled(cloud.count), gl.STATIC_DRAW);
     }
-    gl.drawElements(gl.POINTS, count, gl.UNSIGNED_INT, 0);
+    gl.drawElements(gl.POINTS, count, gl.UNSIGNED_INT, 4 * first);
   }
 
   /**

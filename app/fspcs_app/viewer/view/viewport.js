@@ -12,6 +12,7 @@ import { Renderer } from './renderer.js';
 const SETTLE_MILLISECONDS = 150;
 const SLOW_FRAME_MILLISECONDS = 45;
 const LEAST_BUDGET = 30_000;
+const LEAST_STEP = 400_000;
 
 /** The look that the theme and the display settings ask for. @returns {Look} */
 export function currentLook() {
@@ -42,7 +43,7 @@ export class Viewport extends EventTarget {
   #frame = 0;
   #settling = 0;
   /** How many points this machine can draw while the camera moves. */
-  #budget = 2_000_000;
+  #budget = LEAST_STEP;
   #lastMovingFrame = 0;
 
   /** @param {HTMLCanvasElement} canvas @param {Camera} camera @param {() => Look} look */
@@ -152,11 +153,13 @@ export class Viewport extends EventTarget {
       const wasSlow = time - this.#lastMovingFrame > SLOW_FRAME_MILLISECONDS;
       const tried = Math.min(this.#budget, cloud.count);
       if (this.#lastMovingFrame)
-        this.#budget = Math.round(Math.max(LEAST_BUDGET, tried * (wasSlow ? 0.7 : 1.05)));
+        this.#budget = Math.round(Math.max(LEAST_BUDGET, tried * (wasSlow ? 0.7 : 1.15)));
       this.#lastMovingFrame = time;
     }
     this.#renderer ??= new Renderer(gl);
-    this.#renderer.draw(cloud, lens, this.look(), this.#lastMovingFrame ? this.#budget : Infinity);
+    const budget = this.#lastMovingFrame ? this.#budget : Infinity;
+    if (!this.#renderer.draw(cloud, lens, this.look(), budget, Math.max(this.#budget, LEAST_STEP)))
+      this.redraw();
     canvas.style.opacity = '1';
     this.dispatchEvent(new Event('draw'));
   }
