@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from coseg.encoders import EncodedScene, Superpoints
-from coseg.head.prototypes import Prototypes
+from coseg.head.prototypes import Prototypes, dot_products
 from coseg.pointops import geodesic_distance, knn
 
 STROKE_CUES = 21
@@ -91,7 +91,7 @@ class Paint:
             )
         elif self.present.any():
             examples = self.scene.features[slots > 0]
-            resemblance = (self.scene.features @ examples[:: len(examples) // 100 + 1].T).max(axis=1)
+            resemblance = dot_products(self.scene.features, examples[:: len(examples) // 100 + 1]).max(axis=1)
             guess = 0.25 * (1 - resemblance).clip(0, 1) ** 2
 
         known = np.sqrt(self.positive + self.negative)

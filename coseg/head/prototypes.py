@@ -3,6 +3,7 @@
 from dataclasses import dataclass, fields
 
 import numpy as np
+import torch
 
 from coseg.encoders import Superpoints
 from coseg.pointops import farthest_points, group_mean
@@ -10,10 +11,17 @@ from coseg.pointops import farthest_points, group_mean
 _MOST = 1200  # pooled prototypes; beyond this, more scenes would only slow every stroke
 
 
+def dot_products(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """(n, m) for (n, D) and (m, D). By torch: NumPy's threads would spin on and halve the head's speed."""
+    return (torch.from_numpy(a) @ torch.from_numpy(b).T).numpy()
+
+
 def cluster(positions: np.ndarray, features: np.ndarray, count: int) -> np.ndarray:
     """(n,) cluster of each point: seeds spread out in space, and points join the nearest in features."""
     seeds = farthest_points(positions, count)
-    nearest = (features @ features[seeds].T - 0.5 * (features[seeds] ** 2).sum(axis=1)).argmax(axis=1)
+    nearest = (dot_products(features, features[seeds]) - 0.5 * (features[seeds] ** 2).sum(axis=1)).argmax(
+        axis=1
+    )
     nearest[seeds] = np.arange(len(seeds))  # no cluster is left empty
     return nearest
 

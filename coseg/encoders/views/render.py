@@ -80,7 +80,7 @@ def visible_points(
     Returns:
         (m,) indices, (m, 2) image row and column in 0..1, and (m,) depth.
     """
-    local = (points - pose[3]) @ pose[:3].T
+    local = np.einsum("ij,kj->ik", points - pose[3], pose[:3])  # `@` would wake threads that slow torch
     z = local[:, 2]
     inside = np.flatnonzero(
         (z > _NEAR) & (np.maximum(abs(local[:, 0]), abs(local[:, 1])) * FOCAL < 0.499 * z)
