@@ -33,7 +33,9 @@ def to_open3d(scene: Scene) -> Any:
     try:
         from open3d import geometry, utility
     except ImportError as error:
-        raise CosegError(f"Open3D cannot be imported ({error}). Install it with: pip install open3d") from error
+        raise CosegError(
+            f"Open3D cannot be imported ({error}). Install it with: pip install open3d"
+        ) from error
     points = utility.Vector3dVector(scene.coordinates())
     made: Any
     if scene.mesh:

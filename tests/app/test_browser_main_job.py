@@ -13,7 +13,7 @@ from coseg import Source
 
 def assert_finds(found, truth):
     """Far better than chance. How much better is for the benchmarks to say."""
-    assert found.any() and truth[found].mean() > 2 * truth.mean()
+    assert (found & truth).sum() > 0.25 * (found | truth).sum()
 
 
 def test_paint_in_one_room_and_download_another(tmp_path, open_tab, encodings, chairs):
