@@ -47,7 +47,7 @@ def choose_cameras(cloud: Cloud, tile: Tile) -> np.ndarray:
 
 
 def _candidates(points: np.ndarray, heights: np.ndarray, targets: np.ndarray, count: int) -> np.ndarray:
-    """Poses that look at one of `targets` from a few steps away; those in free space within the scene first."""
+    """Poses that look at one of `targets` from a few steps away, those in free space indoors first."""
     rng, tries = np.random.default_rng(0), 8 * count
     targets = targets[rng.integers(len(targets), size=tries)]
     yaw, pitch = rng.uniform(0, 2 * np.pi, tries), np.radians(rng.uniform(-45, 5, tries))
