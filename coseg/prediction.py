@@ -64,9 +64,8 @@ class Prediction:
     def most_uncertain_row(self) -> int | None:
         """An unpainted row amid the widest stretch of doubt; None if there is no doubt left."""
         encoded, neighbours = self.encoded, self.encoded.superpoints.neighbours
-        own = np.bincount(encoded.superpoint_of_row + 1, self.uncertainty, len(neighbours) + 1)[1:]
-        own /= encoded.row_counts.clip(1)
-        around = own * encoded.superpoints.areas
+        total = np.bincount(encoded.superpoint_of_row + 1, self.uncertainty, len(neighbours) + 1)[1:]
+        around = total / encoded.row_counts.clip(1) * encoded.superpoints.areas
         for _ in range(4):
             around = (around + around[neighbours].sum(axis=1)) / (1 + neighbours.shape[1])
         worth = self._on_rows(around, 0) * self.uncertainty
