@@ -1,0 +1,1 @@
+"""Training and scoring Prototypical VoteNet, the few-shot box detector."""
