@@ -1,18 +1,15 @@
 """The model: encode a scene once, learn from paint, segment any scene."""
 
-import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from coseg.cache import EncodingCache
-from coseg.checkpoint import Checkpoint
-from coseg.encoders import EncodedScene, views
-from coseg.encoders.views.image_model import ImageModel
+from coseg.encoders import EncodedScene
 from coseg.errors import CosegError, LabelError
-from coseg.head.paint import Paint
+from coseg.models import choose_device, open_model
 from coseg.prediction import Prediction
 from coseg.scene import Scene
 from coseg.support import Example, Shot, Support
@@ -22,7 +19,7 @@ MAX_CLASSES = 500
 
 
 class Segmenter:
-    """COSeg in its default configuration. One thread may learn and segment while another encodes.
+    """COSeg in either configuration. One thread may learn and segment while another encodes.
 
     Args:
         weights: A checkpoint; by default the one that ships.
@@ -39,19 +36,15 @@ class Segmenter:
         device: str | torch.device | None = None,
         cache: EncodingCache | None = None,
     ) -> None:
-        checkpoint = Checkpoint.load(Path(weights or DEFAULT_WEIGHTS))
-        self.device = _choose_device(device)
-        self.head = checkpoint.head.to(self.device)
-        self.image_model = ImageModel(image_model or checkpoint.image_model, self.device)
-        self._projection, self._cache = checkpoint.projection, cache
-        fitted = hashlib.sha256(self._projection.matrix.tobytes()).hexdigest()[:8]
-        self.encoder = f"views-{views.VERSION}-{fitted}-{self.image_model.identity}"
+        self.device = choose_device(device)
+        self.model = open_model(Path(weights or DEFAULT_WEIGHTS), self.device, image_model)
+        self.encoder, self._cache = self.model.encoder, cache
         self._latest: Mapping[str, Shot] = {}
 
     def is_cached(self, scene: Scene) -> bool:
         return self._cache is not None and self._cache.has(scene, self.encoder)
 
-    def encode(self, scene: Scene, *, progress: views.Progress | None = None) -> EncodedScene:
+    def encode(self, scene: Scene, *, progress: Callable[[float, str], None] | None = None) -> EncodedScene:
         """The slow step. `progress` is called with a fraction and a stage, and may raise to cancel.
 
         Raises `ImageModelError` if the image model is not available.
@@ -61,9 +54,7 @@ class Segmenter:
         report = progress or (lambda fraction, stage: None)
         encoded = self._cache.get(scene, self.encoder) if self._cache else None
         if encoded is None:
-            encoded = views.lift(scene, self.image_model, report).encode(
-                scene, self._projection, self.encoder
-            )
+            encoded = self.model.encode(scene, report)
             if self._cache:
                 self._cache.put(encoded)
         report(1.0, "Encoded")
@@ -93,7 +84,7 @@ class Segmenter:
             key: shot for key, example in by_scene.items() if (shot := self._shot(key, example, classes))
         }
         self._latest = shots
-        return Support(classes, shots, self.encoder)
+        return Support(classes, shots, self.encoder, self.model.lesson(list(shots.values())))
 
     @torch.inference_mode()
     def segment(
@@ -105,11 +96,7 @@ class Segmenter:
         shot = support.shots.get(encoded.scene.content_hash)
         if shot:  # its paint is on the superpoints of the encoding that was learned from
             encoded = shot.example.encoded
-            others = [other.prototypes for other in support.shots.values() if other is not shot]
-            logits = self.head.painted(shot.paint, others)
-        else:
-            logits = self.head(encoded.superpoints, support.correlator)
-        scores = logits.softmax(dim=1).cpu().numpy()
+        scores = self.model.logits(encoded, support.lesson, shot).softmax(dim=1).cpu().numpy()
         return Prediction(
             encoded, support.classes, scores, dict(thresholds or {}), shot.example if shot else None
         )
@@ -121,19 +108,9 @@ class Segmenter:
             and known.example.same_paint(example)
         ):
             return known
-        paint = Paint.from_rows(*example, classes)
-        return Shot(example, classes, paint, self.head) if paint.touched.any() else None
+        return self.model.shot(example, classes)
 
     def check_encoder(self, encoder: str) -> None:
         """Refuse an encoding or a support that this model did not make."""
         if encoder != self.encoder:
             raise CosegError(f"This was encoded with {encoder}, not {self.encoder}. Encode it again.")
-
-
-def _choose_device(name: str | torch.device | None) -> torch.device:
-    try:
-        return torch.empty(0, device=name or ("cuda" if torch.cuda.is_available() else "cpu")).device
-    except (RuntimeError, AssertionError) as error:  # a build without CUDA asserts
-        raise CosegError(
-            f"The device {name} is not available. Use cpu, or leave the choice to fspcs."
-        ) from error

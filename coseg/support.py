@@ -2,18 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from coseg.encoders import EncodedScene
 from coseg.errors import LabelError
-from coseg.head.correlation import Correlator
-from coseg.head.network import Head
-from coseg.head.paint import Paint
-from coseg.head.prototypes import Prototypes
 
 
 class Example(NamedTuple):
@@ -70,17 +65,10 @@ class Example(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Shot:
-    """One example, made ready for the given classes."""
+    """One example, made ready for the given classes. Each model adds what it needs."""
 
     example: Example
     classes: tuple[int, ...]
-    paint: Paint
-    head: Head
-
-    @cached_property
-    def prototypes(self) -> Prototypes:
-        """Made when another scene first needs them, so that a stroke costs one pass of the head, not two."""
-        return self.head.prototypes(self.paint)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,14 +79,10 @@ class Support:
         classes: Their ids, ascending.
         shots: The painted scenes by content hash, so that segmenting one respects its paint.
         encoder: The encoder of those scenes.
+        lesson: What the model makes of all shots together.
     """
 
     classes: tuple[int, ...]
     shots: Mapping[str, Shot] = field(repr=False)
     encoder: str
-
-    @cached_property
-    def correlator(self) -> Correlator:
-        """All shots' prototypes, for scenes that have no paint of their own."""
-        shots = list(self.shots.values())
-        return Correlator(Prototypes.pool([shot.prototypes for shot in shots]), shots[0].head.device)
+    lesson: Any = field(repr=False)

@@ -37,8 +37,8 @@ def test_a_base_row_copies_its_first_sighting_and_then_averages():
 
 @pytest.mark.parametrize("kind", ["chair", "table", "wall", "floor"])
 def test_calibration_spares_a_class_that_is_also_a_base_class(segmenter, meeting_room, kind):
-    encoded, base = meeting_room.encoded, segmenter.head.base
-    correlator = segmenter.learn([(encoded, meeting_room.dabs(**{kind: 1}))]).correlator
+    encoded, base = meeting_room.encoded, segmenter.model.head.base
+    correlator = segmenter.learn([(encoded, meeting_room.dabs(**{kind: 1}))]).lesson.correlator
     left_out = base.resembling(correlator.features, correlator.membership)
     features = torch.from_numpy(encoded.superpoints.features)
     inside = encoded.count(meeting_room.rows(kind)) > 0.5 * encoded.row_counts

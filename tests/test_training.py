@@ -3,8 +3,8 @@ import pytest
 import torch
 
 import coseg
-from coseg.checkpoint import Checkpoint
 from coseg.head.network import Head, HeadConfig
+from coseg.models.default import DefaultWeights
 from fspcs_training import loop
 from fspcs_training.generator import KINDS
 from fspcs_training.rooms import fit_projection, load_room, prepare_rooms
@@ -27,7 +27,7 @@ def new_head():
 def test_a_short_training_gives_weights_that_favour_the_class(tmp_path, encoded_rooms, dining_room):
     rooms, projection = encoded_rooms
     head = loop.train(new_head(), rooms, steps=120, state=tmp_path / "state.pt")
-    Checkpoint(head, projection, "facebook/dinov2-base").save(tmp_path / "short.safetensors")
+    DefaultWeights(head, projection, "facebook/dinov2-base").save(tmp_path / "short.safetensors")
     model = coseg.Segmenter(tmp_path / "short.safetensors")
     encoded = model.encode(dining_room.scene)
     score = model.segment(encoded, model.learn([(encoded, dining_room.dabs(chair=1))])).score(1)

@@ -7,9 +7,9 @@ from typing import Annotated
 import torch
 import typer
 
-from coseg.checkpoint import Checkpoint
 from coseg.encoders.views.image_model import DEFAULT_IMAGE_MODEL
 from coseg.head.network import Head, HeadConfig
+from coseg.models.default import DefaultWeights
 from fspcs_training.generator import KINDS
 from fspcs_training.loop import train
 from fspcs_training.rooms import fit_projection, load_room, prepare_rooms
@@ -31,7 +31,7 @@ def main(
     torch.set_num_threads(1)  # the head is too small to gain from more
     encoded = [load_room(path, projection) for path in paths]
     head = train(Head(config), encoded, steps=episodes, state=work / f"state-{rooms}-{episodes}.pt")
-    Checkpoint(head, projection, DEFAULT_IMAGE_MODEL).save(out)
+    DefaultWeights(head, projection, DEFAULT_IMAGE_MODEL).save(out)
 
 
 if __name__ == "__main__":

@@ -132,7 +132,7 @@ class Batch:
             saved = coseg.load_classes(classes, self._model)
             self._names = _merge_names(self._names, saved.names, classes)
             examples += saved.examples
-        self._model.image_model.load()
+        self._model.model.load()
         examples += [(self._encode(scene, report), painted.labels) for scene, painted in self._painted]
         self._support = self._model.learn(examples)
 

@@ -1,0 +1,54 @@
+"""The configurations of COSeg, each behind the one protocol that `Segmenter` drives."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+import torch
+
+from coseg.checkpoint import open_checkpoint
+from coseg.encoders import EncodedScene
+from coseg.errors import CosegError
+from coseg.models.default import DefaultModel, DefaultWeights
+from coseg.scene import Scene
+from coseg.support import Example, Shot
+
+
+class Model(Protocol):
+    """Inputs are already checked. A shot and a lesson are of the model's own types.
+
+    Attributes:
+        encoder: Names all that shapes an encoding.
+    """
+
+    encoder: str
+
+    def load(self) -> None:
+        """Fetch whatever encoding needs beyond the checkpoint."""
+
+    def encode(self, scene: Scene, progress: Callable[[float, str], None]) -> EncodedScene: ...
+
+    def shot(self, example: Example, classes: tuple[int, ...]) -> Shot | None:
+        """One painted scene, made ready; None if it says nothing. It is kept while its paint stays."""
+
+    def lesson(self, shots: Sequence[Any]) -> Any:
+        """All shots together. Called at every stroke, so it leaves its work until that is needed."""
+
+    def logits(self, encoded: EncodedScene, lesson: Any, own: Any) -> torch.Tensor:
+        """(S, 1 + classes), background first. `own` is this scene's shot, or None."""
+
+
+def open_model(path: Path, device: torch.device, image_model: str | Path | None) -> Model:
+    with open_checkpoint(path, "default") as checkpoint:
+        weights = DefaultWeights.from_checkpoint(checkpoint)
+    return DefaultModel(weights, device, image_model)
+
+
+def choose_device(name: str | torch.device | None) -> torch.device:
+    """The named device, or by default CUDA where there is one."""
+    try:
+        return torch.empty(0, device=name or ("cuda" if torch.cuda.is_available() else "cpu")).device
+    except (RuntimeError, AssertionError) as error:  # a build without CUDA asserts
+        raise CosegError(
+            f"The device {name} is not available. Use cpu, or leave the choice to fspcs."
+        ) from error
