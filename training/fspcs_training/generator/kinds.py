@@ -16,6 +16,18 @@ FAMILIES: dict[str, tuple[str, ...]] = {
     "lamps": ("lamp",),
     "plants": ("plant",),
     "small_things": ("books", "keyboard", "clutter"),
+    # Outdoors. Trained weights know kinds by index, so new ones go at the end.
+    "terrain": ("ground", "road", "pavement", "kerb"),
+    "waters": ("water",),
+    "vegetation": ("grass", "crop", "shrub", "hedge", "broadleaf", "conifer"),
+    "buildings": ("building", "shed"),
+    "bridges": ("bridge",),
+    "barriers": ("garden_wall", "fence"),
+    "vehicles": ("car", "lorry"),
+    "masts": ("pole", "pylon", "lamp_post", "sign"),
+    "wires": ("wire",),
+    "street_furniture": ("bollard", "park_bench", "litter_bin", "cargo"),
+    "people": ("person",),
 }
 
 KINDS: tuple[str, ...] = tuple(kind for kinds in FAMILIES.values() for kind in kinds)
@@ -36,6 +48,17 @@ _FAMILY_PARTS = {
     "lamps": ("shade", "stand"),
     "plants": ("leaves", "pot"),
     "small_things": ("body",),
+    "terrain": ("surface", "marking"),
+    "waters": ("surface",),
+    "vegetation": ("foliage", "wood"),
+    "buildings": ("roof", "facade", "window", "door", "fixture"),
+    "bridges": ("deck", "parapet", "piers"),
+    "barriers": ("panel", "posts"),
+    "vehicles": ("body", "windows", "wheels"),
+    "masts": ("post", "head"),
+    "wires": ("cable",),
+    "street_furniture": ("body", "stand"),
+    "people": ("legs", "torso", "head"),
 }
 
 # A point's part number indexes the names listed for its kind.

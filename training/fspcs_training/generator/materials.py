@@ -21,6 +21,9 @@ class Material:
     seed: int = 0
     gloss: float = 0.1
     dropout: float = 0.0  # the share of the surface that returns no depth
+    reflectance: float = 0.4  # at a laser's wavelength
+    porosity: float = 0.0  # the chance that a laser pulse goes on past the surface
+    fuzz: float = 0.0  # metres of roughness that the mesh leaves out
 
     def paint(self, positions: np.ndarray, normals: np.ndarray) -> np.ndarray:
         """Colours (N, 3) for positions and normals (N, 3) in the object's own frame."""

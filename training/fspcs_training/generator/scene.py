@@ -18,14 +18,15 @@ _FEWEST_POINTS, _MOST_POINTS = 1_000, 300_000
 
 @dataclass(frozen=True)
 class GeneratedScene:
-    """A scanned room with a label for every point."""
+    """A scanned room or piece of land with a label for every point."""
 
-    points: np.ndarray  # (N, 3) float32 metres, z up, the floor near z = 0
-    colors: np.ndarray  # (N, 3) uint8 sRGB
+    points: np.ndarray  # (N, 3) float32 metres, z up, a room's floor near z = 0
+    colors: np.ndarray | None  # (N, 3) uint8 sRGB
     kind: np.ndarray  # (N,) int32 index into KINDS
     instance: np.ndarray  # (N,) int32 object number, from 0 without gaps
     part: np.ndarray  # (N,) int32 index into PARTS[kind's name]
     room_type: str
+    intensity: np.ndarray | None = None  # (N,) float32 lidar echo strength in [0, 1]; rooms have none
 
 
 def generate_room(seed: int, *, room_type: str | None = None, points: int | None = None) -> GeneratedScene:
@@ -50,7 +51,7 @@ def generate_room(seed: int, *, room_type: str | None = None, points: int | None
     design, scanning, lighting, shaping, colouring = (dice.seed() for _ in range(5))
 
     room = furnished_room(Style(design), room_type)
-    world = World(room)
+    world = World(room.placed)
     hits = scan(Dice(scanning), room, world, points or drawn_points)
     blur = Blur(hits.points)
     colors = fuse_colors(Dice(colouring), hits, blur, photograph(Dice(lighting), room, world, hits, blur))

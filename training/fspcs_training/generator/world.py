@@ -1,20 +1,20 @@
-"""A furnished room as one triangle soup that rays can be cast into."""
+"""Placed objects as one triangle soup that rays can be cast into."""
 
 import numpy as np
 
 from .kinds import KINDS
 from .materials import Material
-from .room import Room
+from .model import Model, Pose
 
 
 class World:
-    """Geometry in the room's frame, with labels and a material for every triangle."""
+    """Geometry in the scene's frame, with labels and a material for every triangle."""
 
-    def __init__(self, room: Room) -> None:
+    def __init__(self, placed: list[tuple[Model, Pose]]) -> None:
         # Imported late so that the label vocabulary is available without this optional library.
         import open3d
 
-        members = [member for model, pose in room.placed for member in model.walk(pose)]
+        members = [member for model, pose in placed for member in model.walk(pose)]
         materials: dict[Material, int] = {}
         vertices, faces, labels, offset = [], [], [], 0
         for instance, (model, pose) in enumerate(members):
@@ -25,18 +25,22 @@ class World:
                 labels.append(
                     (KINDS.index(model.kind), instance, part, materials.setdefault(material, len(materials)))
                 )
-        per_triangle = np.repeat(np.array(labels, np.int32), [len(block) for block in faces], axis=0)
-        self.kind, self.instance, self.part, self._material = per_triangle.T
+        columns = np.repeat(np.array(labels, np.int32), [len(block) for block in faces], axis=0)
+        self.kind, self.instance, self.part, self._material = columns.T
         self._materials = list(materials)
         self._poses = np.array([pose for _, pose in members])
-        self.gloss = np.array([material.gloss for material in materials])[self._material]
-        self.dropout = np.array([material.dropout for material in materials])[self._material]
+        self.gloss = self.per_triangle("gloss")
+        self.dropout = self.per_triangle("dropout")
         self._tensor = open3d.core.Tensor.from_numpy
         self._scene = open3d.t.geometry.RaycastingScene(nthreads=1)
         self._scene.add_triangles(
             self._tensor(np.concatenate(vertices).astype(np.float32)),
             self._tensor(np.concatenate(faces).astype(np.uint32)),
         )
+
+    def per_triangle(self, name: str) -> np.ndarray:
+        """One numeric field of `Material` for every triangle (T,)."""
+        return np.array([getattr(material, name) for material in self._materials])[self._material]
 
     def cast(self, origins: np.ndarray, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each ray's distance (N,), infinite for a miss, triangle (N,) and normal (N, 3) of either sign."""

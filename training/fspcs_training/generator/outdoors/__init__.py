@@ -1,0 +1,1 @@
+"""Procedural landscapes and streets, as lidar would record them."""
