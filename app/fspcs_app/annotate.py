@@ -44,6 +44,12 @@ def annotate(
     up: Annotated[
         str | None, Option(metavar="|".join(coseg.UP_AXES), help="Their up axis.", show_default="guessed")
     ] = None,
+    model: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE", help="Trained weights.", show_default="those that ship", rich_help_panel=_MODEL
+        ),
+    ] = None,
     image_model: Annotated[
         str | None, Option(metavar="NAME|FOLDER", help="The encoder's image model.", rich_help_panel=_MODEL)
     ] = None,
@@ -79,6 +85,8 @@ def annotate(
     from fspcs_assets import DEMO_SCENES
 
     coseg.Frame().updated("given", units, up)  # A misspelling is reported once, not for each scene.
+    if model and not model.is_file():  # The model loads in the background, long after the app is up.
+        raise coseg.FileError(f"{model}: there is no such file of weights. Check the path.")
     folder = project or Path("fspcs-demo" if demo else "fspcs-project")
     access = launch.access_for(host, logins, allow_host or [])
     window = find_browser() if desktop else None
@@ -87,7 +95,7 @@ def annotate(
 
     def open_model() -> "coseg.Segmenter":
         encodings = coseg.EncodingCache(cache or folder / "cache", max_bytes=int(cache_gb * 1e9))
-        return coseg.Segmenter(image_model=image_model, device=device, cache=encodings)
+        return coseg.Segmenter(model, image_model=image_model, device=device, cache=encodings)
 
     workspace = launch.open_workspace(
         folder, files, open_model, demo=demo, shared=bool(access.logins), units=units, up=up

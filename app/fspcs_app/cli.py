@@ -9,34 +9,33 @@ from typing import Annotated
 import typer
 
 import coseg
-from fspcs_app.commands import cluster, console
+from fspcs_app.commands import cluster, console, prepare, training
 from fspcs_app.commands.batch import Batch, Outcome, Report, Settings
 from fspcs_app.commands.export import export as export_one
 from fspcs_app.commands.info import as_lines, describe
 from fspcs_app.commands.naming import Inputs, plan_outputs
+from fspcs_app.commands.options import (
+    Classes,
+    Columns,
+    Device,
+    ImageModel,
+    LabelField,
+    Model,
+    Out,
+    Ray,
+    Redo,
+    Scenes,
+    Supports,
+    Units,
+    Unlabelled,
+    Up,
+    Workers,
+    split_names,
+)
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-
-Scenes = Annotated[
-    list[Path], typer.Argument(metavar="SCENE...", help="Point clouds, meshes, or folders of them.")
-]
-Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")]
-Units = Annotated[
-    str | None, typer.Option(metavar="|".join(coseg.UNITS), help="By default from the file, or guessed.")
-]
-Up = Annotated[
-    str | None, typer.Option(metavar="|".join(coseg.UP_AXES), help="The axis that points up; likewise.")
-]
-Columns = Annotated[
-    str | None,
-    typer.Option(metavar="NAMES", help="The columns of text, NumPy and .bin files, such as x,y,z,r,g,b."),
-]
-Unlabelled = Annotated[int, typer.Option(metavar="N", help="The label that means not annotated.")]
-LabelField = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The field to take labels from, such as classification.")
-]
 
 
 @app.callback()
@@ -48,35 +47,19 @@ def commands() -> None:
 def segment(
     scenes: Scenes,
     out: Out,
-    support: Annotated[
-        list[Path] | None, typer.Option(metavar="FILE", help="A scene with labels. Repeat for more.")
-    ] = None,
-    classes: Annotated[Path | None, typer.Option(metavar="FILE", help="Classes saved from the app.")] = None,
+    support: Supports = None,
+    classes: Classes = None,
     unlabelled: Unlabelled = -1,
     label_field: LabelField = None,
     units: Units = None,
     up: Up = None,
     columns: Columns = None,
-    redo: Annotated[
-        bool, typer.Option("--redo", help="Segment also the scenes that are already done.")
-    ] = False,
-    ray: Annotated[
-        str | None,
-        typer.Option(
-            metavar="[ADDRESS]", help="Use Ray: HOST:PORT or auto for a cluster, or alone for this machine."
-        ),
-    ] = None,
-    workers: Annotated[
-        int | None,
-        typer.Option(metavar="N", min=1, help="Ray workers; by default one per GPU, or per 4 cores."),
-    ] = None,
-    image_model: Annotated[
-        str | None,
-        typer.Option(metavar="NAME|FOLDER", help="The image model; by default facebook/dinov2-base."),
-    ] = None,
-    device: Annotated[
-        str | None, typer.Option(metavar="NAME", help="cpu or cuda; by default the faster.")
-    ] = None,
+    redo: Redo = False,
+    ray: Ray = None,
+    workers: Workers = None,
+    model: Model = None,
+    image_model: ImageModel = None,
+    device: Device = None,
 ) -> None:
     """Find the painted classes in every scene, and write a labelled copy of each.
 
@@ -94,7 +77,8 @@ def segment(
         label_field=label_field,
         units=units,
         up=up,
-        columns=_split(columns),
+        columns=split_names(columns),
+        model=model,
         image_model=image_model,
         device=device,
         redo=redo,
@@ -145,7 +129,7 @@ def export(
     def one(path: Path) -> Outcome:
         try:
             inputs.protect(outputs[path])
-            scene = coseg.read_scene(path, units=units, up=up, columns=_split(columns))
+            scene = coseg.read_scene(path, units=units, up=up, columns=split_names(columns))
             scene = coseg.with_label_file(scene, labels) if labels else scene
             found = coseg.read_labels(scene, unlabelled, field=label_field, predicted=predictions)
             return Outcome("written", export_one(scene, found, outputs[path], to, ids or [], overwrite))
@@ -164,13 +148,14 @@ def info(
     columns: Columns = None,
 ) -> None:
     """Show a scene's rows, fields, extent and labels, and what is guessed about it."""
-    scene = coseg.read_scene(file, units=units, up=up, columns=_split(columns))
+    scene = coseg.read_scene(file, units=units, up=up, columns=split_names(columns))
     for line in json.dumps(describe(scene), indent=2).splitlines() if as_json else as_lines(scene):
         console.say(line)
 
 
-def _split(columns: str | None) -> list[str] | None:
-    return [name.strip() for name in columns.split(",")] if columns else None
+app.add_typer(prepare.app, name="prepare")
+app.command()(training.train)
+app.command()(training.evaluate)
 
 
 def _with_ray_address(arguments: list[str]) -> list[str]:

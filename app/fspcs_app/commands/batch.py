@@ -40,6 +40,7 @@ class Settings:
     units: str | None = None
     up: str | None = None
     columns: list[str] | None = None
+    model: Path | None = None
     image_model: str | None = None
     device: str | None = None
     redo: bool = False
@@ -92,7 +93,7 @@ class Batch:
     @cached_property
     def _lesson(self) -> str:
         """A digest of all that decides the labels, apart from the scene itself."""
-        files = [Path(DEFAULT_WEIGHTS), *filter(None, [self.settings.classes])]
+        files = [self.settings.model or Path(DEFAULT_WEIGHTS), *filter(None, [self.settings.classes])]
         paint = [
             (
                 scene.working_hash,
@@ -126,7 +127,9 @@ class Batch:
         if self._support:
             return
         report(0, "Loading the model")
-        self._model = coseg.Segmenter(image_model=self.settings.image_model, device=self.settings.device)
+        self._model = coseg.Segmenter(
+            self.settings.model, image_model=self.settings.image_model, device=self.settings.device
+        )
         examples: list[tuple] = []
         if classes := self.settings.classes:
             saved = coseg.load_classes(classes, self._model)

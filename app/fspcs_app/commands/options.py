@@ -1,0 +1,45 @@
+"""The arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import coseg
+
+Scenes = Annotated[list[Path], Argument(metavar="SCENE...", help="Point clouds, meshes, or folders of them.")]
+Out = Annotated[Path, Option(metavar="DIR", help="The folder to write to.")]
+Units = Annotated[
+    str | None, Option(metavar="|".join(coseg.UNITS), help="By default from the file, or guessed.")
+]
+Up = Annotated[str | None, Option(metavar="|".join(coseg.UP_AXES), help="The axis that points up; likewise.")]
+Columns = Annotated[
+    str | None,
+    Option(metavar="NAMES", help="The columns of text, NumPy and .bin files, such as x,y,z,r,g,b."),
+]
+Unlabelled = Annotated[int, Option(metavar="N", help="The label that means not annotated.")]
+LabelField = Annotated[
+    str | None, Option(metavar="NAME", help="The field to take labels from, such as classification.")
+]
+Supports = Annotated[list[Path] | None, Option(metavar="FILE", help="A scene with labels. Repeat for more.")]
+Classes = Annotated[Path | None, Option(metavar="FILE", help="Classes saved from the app.")]
+Redo = Annotated[bool, Option("--redo", help="Do also the scenes that are already done.")]
+Ray = Annotated[
+    str | None,
+    Option(metavar="[ADDRESS]", help="Use Ray: HOST:PORT or auto for a cluster, or alone for this machine."),
+]
+Workers = Annotated[
+    int | None, Option(metavar="N", min=1, help="Ray workers; by default one per GPU, or per 4 cores.")
+]
+Model = Annotated[Path | None, Option(metavar="FILE", help="Trained weights; by default those that ship.")]
+ImageModel = Annotated[
+    str | None, Option(metavar="NAME|FOLDER", help="The image model; by default facebook/dinov2-base.")
+]
+Device = Annotated[str | None, Option(metavar="NAME", help="cpu or cuda; by default the faster.")]
+Overrides = Annotated[
+    list[str] | None, Option("--set", metavar="NAME=VALUE", help="Change a setting. Repeat for more.")
+]
+
+
+def split_names(text: str | None) -> list[str] | None:
+    return [name.strip() for name in text.split(",")] if text else None

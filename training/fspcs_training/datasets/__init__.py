@@ -1,0 +1,1 @@
+"""Reading labelled scenes: public datasets, generated rooms and folders of any format."""
