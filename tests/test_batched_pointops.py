@@ -3,8 +3,9 @@ import torch
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from coseg.pointops import batched, portable
+from coseg.pointops import attention, batched, portable
 from coseg.pointops.batched import Clouds
+from coseg.pointops.kpconv import KPConv
 
 quick = settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
 seeds, sizes = st.integers(0, 99), st.lists(st.sampled_from([1, 2, 7, 40, 1100]), min_size=1, max_size=3)
@@ -16,7 +17,7 @@ def device(request, monkeypatch):
     if request.param == "cuda" and not torch.cuda.is_available():
         pytest.skip("there is no CUDA device")
     if request.param == "portable":
-        monkeypatch.setattr(batched, "kernels", lambda tensor: portable)
+        monkeypatch.setattr(batched, "compiled", portable)
         monkeypatch.setattr(portable, "_PAIRS_AT_ONCE", 5000)
     return "cuda" if request.param == "cuda" else "cpu"
 
@@ -92,3 +93,56 @@ def test_voxel_sampling_keeps_the_first_point_of_each_voxel(device, seed, sizes)
         for row, cube in enumerate(((points - points.amin(dim=0)) / 0.25).floor().tolist()):
             first.setdefault((start, *cube), start + row)
     assert batched.voxel_sample(batch, 0.25).tolist() == list(first.values())
+
+
+def dense_attention(query, key, value, tables, batch, sparse, window, shifted):
+    """Every pair, written as the paper has it."""
+    points, bins = batch.points.double(), tables.shape[1]
+    corners = torch.cat([cloud.amin(dim=0).expand_as(cloud) for _, cloud in batch])
+    small, large = (((points - corners + shifted * size / 2) // size) for size in (window, 2 * window))
+    is_sparse = torch.isin(torch.arange(len(points), device=points.device), sparse)
+    allowed = (small[:, None] == small).all(dim=2) | ((large[:, None] == large).all(dim=2) & is_sparse)
+    allowed &= owners(batch)[:, None] == owners(batch)
+    offsets = (points[:, None] - points).round(decimals=5)
+    index = ((offsets + 2 * window - 0.0001) / (4 * window / bins) + 1e-9).long().clamp(0, bins - 1)
+    on_query, on_key, on_value = (sum(t[index[..., axis], :, :, axis] for axis in range(3)) for t in tables)
+    logits = (query[:, None] * (key + on_query) + key * on_key).sum(dim=3)
+    weights = logits.masked_fill(~allowed[..., None], -torch.inf).softmax(dim=1)
+    return (weights[..., None] * (value + on_value)).sum(dim=1)
+
+
+@pytest.mark.parametrize(("shifted", "bins"), [(False, 64), (True, 64), (True, 5)])
+def test_window_attention_and_its_gradients_match_dense_attention(device, shifted, bins):
+    torch.manual_seed(0)
+    batch = clouds(3, [110, 1, 40], device)
+    batch = Clouds((0.5 * batch.points).round(decimals=5), batch.sizes)
+    sparse = batched.farthest(batch, [size // 8 + 1 for size in batch.sizes])
+    shapes = [(len(batch), 2, 16)] * 3 + [(3, bins, 2, 16, 3)]
+    inputs = [(0.5 * torch.randn(shape, device=device)).requires_grad_() for shape in shapes]
+    pairs = attention.window_pairs(batch, sparse, 0.16, bins, shifted=shifted)
+    found, expected = (
+        attention.window_attention(*inputs, pairs),
+        dense_attention(*inputs, batch, sparse, 0.16, shifted),
+    )
+    torch.testing.assert_close(found, expected, atol=1e-5, rtol=1e-4)
+    gradients = (torch.autograd.grad(x.sin().sum(), inputs) for x in (found, expected))
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
+
+
+def test_kernel_point_convolution_matches_its_formula(device):
+    torch.manual_seed(0)
+    batch, convolution = clouds(0, [60, 30], device), KPConv(4, 5, 0.15, neighbours=60).to(device)
+    features = torch.randn(90, 4, device=device, requires_grad=True)
+    offsets = batch.points - batch.points[:, None]
+    weights = (1 - (offsets[:, :, None] - 0.15 * convolution.kernel).norm(dim=3) / 0.15).clamp(min=0)
+    weights = weights * (distances(batch, batch) <= 2.5 * 0.15)[..., None]
+    found, expected = (
+        convolution(batch, features),
+        torch.einsum("ijk,jc,kcd->id", weights, features, convolution.weight),
+    )
+    torch.testing.assert_close(found, expected, atol=1e-3, rtol=1e-3)
+    gradients = (
+        torch.autograd.grad(x.sin().sum(), [features, convolution.weight]) for x in (found, expected)
+    )
+    torch.testing.assert_close(*gradients, atol=1e-2, rtol=1e-3)
+    assert torch.pdist(convolution.kernel).min() > 1.2  # spread out, not scattered

@@ -51,8 +51,9 @@ class HCALayer(nn.Module):
         self.calibration = Calibration(width)
         self.across_classes = SubLayer(width, heads, hidden)
 
-    def forward(self, x: Tensor, guidance: Tensor) -> Tensor:
-        """`guidance` is (points,), from `BasePrototypes`."""
+    def forward(self, x: Tensor, guidance: Tensor | None) -> Tensor:
+        """`guidance` is (points,), from `BasePrototypes`; None leaves the background uncalibrated."""
         x = self.across_points(x.transpose(0, 1)).transpose(0, 1)
-        x = torch.cat([self.calibration(x[:, 0], guidance)[:, None], x[:, 1:]], dim=1)
+        if guidance is not None:
+            x = torch.cat([self.calibration(x[:, 0], guidance)[:, None], x[:, 1:]], dim=1)
         return self.across_classes(x)

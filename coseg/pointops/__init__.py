@@ -1,4 +1,7 @@
-"""Geometric primitives on one cloud, with nothing to compile at install time."""
+"""Geometric primitives, with nothing to compile at install time.
+
+Those named here take one cloud as NumPy arrays. `batched`, `attention` and `kpconv` take torch tensors.
+"""
 
 from coseg.pointops.groups import group_mean, voxelize
 from coseg.pointops.neighbours import geodesic_distance, knn, unique_edges

@@ -38,6 +38,10 @@ class Clouds:
         """(n, ...) values, cloud by cloud."""
         return values.split(list(self.sizes))
 
+    def first(self, count: int) -> "Clouds":
+        """The first few clouds."""
+        return Clouds(self.points[: sum(self.sizes[:count])], self.sizes[:count])
+
     def heads(self, counts: Sequence[int]) -> Tensor:
         """The rows of each cloud's first `count` points."""
         rows = self.split(torch.arange(len(self), device=self.points.device))
