@@ -32,7 +32,7 @@ def load(name: str | Path, children: tuple[Path, ...] = ()) -> dict[str, Any]:
     except ValueError as error:
         raise FileError(f"{path}: is not TOML in UTF-8 ({error}). Mend it.") from error
     parent = values.pop("extends", None)
-    return _merged(load(str(parent), (*children, path.resolve())), values) if parent else values
+    return merged(load(str(parent), (*children, path.resolve())), values) if parent else values
 
 
 def overridden(values: Mapping[str, Any], overrides: Iterable[str]) -> dict[str, Any]:
@@ -48,7 +48,7 @@ def overridden(values: Mapping[str, Any], overrides: Iterable[str]) -> dict[str,
             change = text
         for part in reversed(name.strip().split(".")):
             change = {part: change}
-        values = _merged(values, change)
+        values = merged(values, change)
     return dict(values)
 
 
@@ -64,9 +64,10 @@ def checked(kind: type[Kind], values: Mapping[str, Any]) -> Kind:
         ) from error
 
 
-def _merged(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    merged = dict(values)
+def merged(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """The values with the changes, table by table."""
+    result = dict(values)
     for name, value in changes.items():
         nested = isinstance(value, dict) and isinstance(values.get(name), dict)
-        merged[name] = _merged(values[name], value) if nested else value
-    return merged
+        result[name] = merged(values[name], value) if nested else value
+    return result

@@ -33,7 +33,7 @@ class Schedule(Settings, frozen=True):
 
     epochs: PositiveInt
     learning_rate: PositiveFloat
-    batches_per_step: PositiveInt = 1  # of all processes together, so that their number changes no result
+    batches_per_step: PositiveInt = 1  # of all processes together, however many they are
     weight_decay: NonNegativeFloat = 0.01
     warmup_steps: NonNegativeInt = 0
     decay_after: tuple[float, ...] = (0.6, 0.8)

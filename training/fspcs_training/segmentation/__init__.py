@@ -1,0 +1,1 @@
+"""Few-shot segmentation as in the COSeg paper: blocks, episodes, training and the benchmark."""
