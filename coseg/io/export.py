@@ -1,16 +1,26 @@
 """Labelled scenes in the forms that other programs and training code expect."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+import coseg
 from coseg.errors import CosegError, LabelError
-from coseg.io import formats, label_files, sidecar
+from coseg.io import formats, label_files, scannet_masks, sidecar
+from coseg.io.box_files import write_boxes
 from coseg.io.columns import Columns, free_name
-from coseg.io.labels import FIELDS, FIELDS_BY_FORMAT, label_columns, with_labels
-from coseg.io.writing import notes_for, refuse_inputs, save, write_scene
+from coseg.io.instances import OWN_FIELDS
+from coseg.io.labels import label_columns
+from coseg.io.writing import labelled_columns, notes_for, refuse_inputs, save, write_scene
+from coseg.notes import Notes
 from coseg.scene import Scene
+
+if TYPE_CHECKING:
+    from coseg.objects import Objects
 
 EXPORTS = {
     "same": "The scene's own format",
@@ -20,8 +30,15 @@ EXPORTS = {
     "kitti": "SemanticKITTI labels",
     "scannet": "ScanNet labels",
     "classification": "LAS with the labels as its classes",
+    "labelcloud": "Boxes for labelCloud",
+    "boxes": "Boxes as CSV",
+    "scannet-instances": "ScanNet instance masks",
 }
-_SUFFIXES = {"ply": ".ply", "csv": ".csv", "pointcept": "", "kitti": ".label", "scannet": ".txt"}
+OBJECT_EXPORTS = ("labelcloud", "boxes", "scannet-instances")
+_SUFFIXES = {
+    **{"ply": ".ply", "csv": ".csv", "pointcept": "", "kitti": ".label", "scannet": ".txt"},
+    **{"labelcloud": ".json", "boxes": formats.BOX_TABLE, "scannet-instances": ".txt"},
+}
 
 
 def export_name(path: str | Path, to: str) -> str:
@@ -32,12 +49,12 @@ def export_name(path: str | Path, to: str) -> str:
     if to not in _SUFFIXES:
         return path.name
     stem = path.stem if path.suffix.lower() in formats.SUFFIXES else path.name
-    return (stem.partition("_vh_clean")[0] if to == "scannet" else stem) + _SUFFIXES[to]
+    return (stem.partition("_vh_clean")[0] if to.startswith("scannet") else stem) + _SUFFIXES[to]
 
 
 def lost_fields(scene: Scene, to: str) -> list[str]:
     """The fields of text or of lists that this export cannot hold. Files of labels alone lose nothing."""
-    if to in ("kitti", "scannet", "classification") or (
+    if to in ("kitti", "scannet", "classification", *OBJECT_EXPORTS) or (
         to == "same" and formats.has_room(scene.format or "ply")
     ):
         return []
@@ -58,23 +75,46 @@ def export_scene(
     labels: np.ndarray,
     confidence: np.ndarray,
     sources: np.ndarray,
+    objects: Objects | None = None,
     names: Mapping[int, str] | None = None,
 ) -> list[Path]:
-    """As `write_scene`, but in the form `to`, a key of `EXPORTS`. `export_name` gives a name for `path`."""
+    """As `write_scene`, but in the form `to`, a key of `EXPORTS`. `export_name` gives a name for `path`.
+
+    The instance ids of `objects` go wherever the form has room for them. `OBJECT_EXPORTS` hold nothing else.
+    """
     path, notes = Path(path), notes_for(scene, names)
     export_name(path, to)
-    if to == "same":
-        return write_scene(path, scene, labels=labels, confidence=confidence, sources=sources, names=names)
     values = label_columns(scene, labels, confidence, sources)
+    instances = None if objects is None else objects.instances
+    if to == "same":
+        given = {"labels": labels, "confidence": confidence, "sources": sources}
+        return write_scene(path, scene, **given, instances=instances, names=names)
+    if to in OBJECT_EXPORTS:
+        return _export_objects(path, scene, to, objects, notes.names)
     if to in ("kitti", "scannet"):
         refuse_inputs(scene, [path, sidecar.path_for(path)])
-        label_files.save(path, values[0], scene.column("instance") if to == "kitti" else None, notes.names)
+        instances = scene.column(*OWN_FIELDS, "instance") if instances is None else instances
+        label_files.save(path, values[0], instances if to == "kitti" else None, notes.names)
         return [path, sidecar.path_for(path)]
     name = {"csv": "text", "classification": "las"}.get(to, to)
-    columns = with_labels(scene, FIELDS_BY_FORMAT.get(name, FIELDS), values)
+    columns = labelled_columns(scene, name, values, instances)
     if to == "classification":
         columns |= _classified(scene, values[0], columns)
     return save(path, name, scene, columns, notes)
+
+
+def _export_objects(
+    path: Path, scene: Scene, to: str, objects: Objects | None, names: dict[int, str]
+) -> list[Path]:
+    if objects is None:
+        objects = coseg.Objects.fit(scene, *np.zeros((2, len(scene)), int))
+    if to != "scannet-instances":
+        write_boxes(path, scene, objects, names=names)
+        return [path]
+    refuse_inputs(scene, [path, sidecar.path_for(path)])
+    masks = scannet_masks.save(path, objects)
+    sidecar.write(path, Notes(names))
+    return [path, sidecar.path_for(path), *masks]
 
 
 def _classified(scene: Scene, labels: np.ndarray, columns: Columns) -> Columns:

@@ -29,6 +29,7 @@ NOTES_IN_HEADER = ("ply", "las", "pcd")
 TAKE_COLUMNS = ("text", "leica", "npy", "npz", "kitti")
 # Files with these suffixes hold all sorts of things, so those in a folder are looked into first.
 _GENERAL_SUFFIXES = (".txt", ".csv", ".tsv", ".asc", ".npy", ".npz", ".bin")
+BOX_TABLE = ".boxes.csv"
 _KITTI_TABLES = ("calib.txt", "poses.txt")
 
 
@@ -81,7 +82,7 @@ def _walk(top: Path) -> Iterator[Path]:
 
 def _is_scene(path: Path) -> bool:
     name = BY_SUFFIX.get(path.suffix.lower())
-    if not name or not path.is_file() or path.name in _KITTI_TABLES:
+    if not name or not path.is_file() or path.name in _KITTI_TABLES or path.name.endswith(BOX_TABLE):
         return False
     original = path.with_suffix("")
     if name == "ply" and (kind := format_of(original)) and original.exists() and not has_room(kind):

@@ -1,13 +1,15 @@
 """Labels in a file of their own: SemanticKITTI's .label, ScanNet's .txt, or an NPY."""
 
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 
 from coseg.errors import LabelError
-from coseg.io import npy, sidecar, table
+from coseg.io import npy, scannet_masks, sidecar, table
 from coseg.io.atomic import atomic_write
 from coseg.io.columns import Columns, narrowed
+from coseg.io.instances import FIELD
 from coseg.notes import Notes
 
 # In .label and .txt files 0 means not annotated, so background needs a number of its own.
@@ -15,7 +17,7 @@ BACKGROUND = 65_535
 
 
 def read(path: Path, count: int) -> tuple[Columns, Notes]:
-    """`label` in our numbering, and `instance` where the file has it, for a scene of `count` rows."""
+    """`label` in our numbering, and instance ids where the file has them, for a scene of `count` rows."""
     columns = {}
     if path.suffix.lower() == ".npy":
         with path.open("rb") as file:
@@ -26,7 +28,12 @@ def read(path: Path, count: int) -> tuple[Columns, Notes]:
             labels, columns["instance"] = (values & 0xFFFF).astype(np.int32), (values >> 16).astype(np.uint16)
         else:
             with table.open_text(path) as text:
-                [labels] = table.parse(table.numbered(text), 1)
+                lines = table.numbered(text)
+                first = list(islice(lines, 1))
+                if any(".txt" in line for _, line in first):
+                    labels, columns[FIELD] = scannet_masks.read(path, [*first, *lines], count)
+                else:
+                    [labels] = table.parse(chain(first, lines), 1)
         labels = np.select([labels == 0, labels == BACKGROUND], [-1, 0], labels)
     if len(labels) != count:
         raise LabelError(

@@ -12,6 +12,7 @@ from laspy.vlrs.vlrlist import VLRList
 from coseg.io import copc
 from coseg.io.atomic import atomic_write
 from coseg.io.columns import Columns, check_count, spread
+from coseg.io.instances import OWN_FIELDS
 from coseg.io.labels import FIELDS_BY_FORMAT
 from coseg.io.las_checks import check_bounds, check_extent, read_records
 from coseg.io.las_units import stated_frame
@@ -60,9 +61,8 @@ def save(path: Path, columns: Columns, extras: Extras, notes: Notes) -> None:
     header = copy.deepcopy(extras.header)
     if header.version.minor == 0:  # laspy does not write it, and 1.1 has the same layout
         header.version = laspy.header.Version(1, 1 if header.point_format.id < 2 else 2)
-    header.remove_extra_dims(
-        [n for n in header.point_format.extra_dimension_names if n.lower() in FIELDS_BY_FORMAT["las"]]
-    )
+    ours = (*FIELDS_BY_FORMAT["las"], *OWN_FIELDS)
+    header.remove_extra_dims([n for n in header.point_format.extra_dimension_names if n.lower() in ours])
     known = _unpack(laspy.ScaleAwarePointRecord.zeros(0, header=header))
     header.remove_extra_dims([name for name in known if name not in columns])
     header.add_extra_dims([laspy.ExtraBytesParams(n, v.dtype) for n, v in columns.items() if n not in known])

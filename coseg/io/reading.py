@@ -12,6 +12,7 @@ from coseg.errors import CosegError, FileError
 from coseg.frame_guess import complete_frame
 from coseg.io import formats, label_files, sidecar
 from coseg.io.columns import check_count, free_name, to_rows
+from coseg.io.instances import FIELD, OWN_FIELDS
 from coseg.io.labels import FIELDS, own_fields
 from coseg.scene import Scene
 
@@ -38,14 +39,14 @@ def read_scene(
 def with_label_file(scene: Scene, path: str | Path) -> Scene:
     """The scene with the labels of a .label, .txt or .npy file, which has one for each row, as `label`.
 
-    Labels that the scene had stay in it under other names.
+    Labels and instance ids that the scene had stay in it under other names.
     """
     path = Path(path)
     with _explained(path):
         added, notes = label_files.read(path, len(scene))
     columns = scene.columns
     for name in list(columns):
-        if name.lower() in (*added, *FIELDS, *(own_fields(scene) or ())):
+        if name.lower() in (*added, *FIELDS, *OWN_FIELDS, *(own_fields(scene) or ())):
             columns[free_name(name, columns)] = columns[name]
             del columns[name]
     return replace(
@@ -90,7 +91,7 @@ def _with_companion(scene: Scene) -> Scene:
     same = np.array_equal(labelled.coordinates(), scene.coordinates(), equal_nan=True)
     if not same or own_fields(labelled) != FIELDS:
         return replace(scene, remarks=(*scene.remarks, f"{path} holds no labels for these points."))
-    added = {name: values for name, values in labelled.columns.items() if name.startswith(FIELDS)}
+    added = {name: values for name, values in labelled.columns.items() if name.startswith((*FIELDS, FIELD))}
     return replace(
         scene,
         fields=to_rows(scene.columns | added),

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
@@ -75,6 +75,18 @@ def write_cells(file: BinaryIO, rows: Iterable[Iterable[object]], separator: str
     text = io.StringIO()
     csv.writer(text, delimiter=separator, lineterminator=end).writerows(rows)
     file.write(text.getvalue().encode(errors="surrogateescape"))
+
+
+def spreadsheet(rows: Iterable[Sequence[object]]) -> bytes:
+    """CSV in which users' text stays text: UTF-8 with a byte-order mark, or Excel would garble names."""
+    text = io.StringIO()
+    csv.writer(text).writerows([_inert(cell) for cell in row] for row in rows)
+    return text.getvalue().encode("utf-8-sig", "replace")
+
+
+def _inert(cell: object) -> object:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
 
 def _parse_plain(

@@ -12,6 +12,7 @@ from coseg.errors import FileError
 from coseg.io import formats, ply, sidecar
 from coseg.io.atomic import atomic_write
 from coseg.io.columns import Columns, free_name, narrowed
+from coseg.io.instances import with_instances
 from coseg.io.labels import FIELDS, FIELDS_BY_FORMAT, label_columns, with_labels
 from coseg.notes import Notes
 from coseg.scene import RGB, Scene
@@ -24,6 +25,7 @@ def write_scene(
     labels: np.ndarray,
     confidence: np.ndarray,
     sources: np.ndarray,
+    instances: np.ndarray | None = None,
     names: Mapping[int, str] | None = None,
     run: str = "",
 ) -> list[Path]:
@@ -33,6 +35,7 @@ def write_scene(
     and gets `<path>.ply` beside it. No file that the scene was read from is ever overwritten.
 
     Args:
+        instances: (N,) instance ids, 0 for none. Without them, any that the file has stay as they are.
         names: Replaces the file's class table.
         run: Comes back as `scene.notes.run`.
 
@@ -47,15 +50,23 @@ def write_scene(
         name = scene.format or name
     if name and name == scene.format and not formats.has_room(name):
         if suffix == scene.path.suffix.lower() or scene.path.is_dir():
-            return _copy_with_companion(path, scene, with_labels(scene, FIELDS, values), notes)
+            return _copy_with_companion(path, scene, labelled_columns(scene, "ply", values, instances), notes)
     elif name and (name == scene.format or suffix in (".ply", ".csv")):
-        return save(path, name, scene, with_labels(scene, FIELDS_BY_FORMAT.get(name, FIELDS), values), notes)
+        return save(path, name, scene, labelled_columns(scene, name, values, instances), notes)
     own = (
         f", {scene.path.suffix}"
         if scene.format and scene.path.suffix.lower() not in (".ply", ".csv", "")
         else ""
     )
     raise FileError(f"{path}: this scene cannot be written as such a file. Use .ply{own} or .csv.")
+
+
+def labelled_columns(
+    scene: Scene, name: str, values: list[np.ndarray], instances: np.ndarray | None
+) -> Columns:
+    """The scene's columns with `label_columns` and any instance ids, as the module of this name has them."""
+    columns = with_labels(scene, FIELDS_BY_FORMAT.get(name, FIELDS), values)
+    return columns if instances is None else with_instances(scene, columns, name, np.asarray(instances))
 
 
 def notes_for(scene: Scene, names: Mapping[int, str] | None, run: str = "") -> Notes:

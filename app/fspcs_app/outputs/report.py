@@ -7,7 +7,7 @@ from html import escape
 import numpy as np
 
 from coseg import Source
-from fspcs_app.outputs.tables import to_csv
+from coseg.io.table import spreadsheet
 from fspcs_app.project import Project
 from fspcs_app.project.marks import LABEL, SOURCE
 
@@ -73,7 +73,7 @@ def measure(project: Project) -> list[Line]:
 
 
 def as_csv(lines: list[Line]) -> bytes:
-    return to_csv([_COLUMNS, *(line.cells(".4f", "d") for line in lines)])
+    return spreadsheet([_COLUMNS, *(line.cells(".4f", "d") for line in lines)])
 
 
 def as_html(lines: list[Line], project: str) -> str:
