@@ -1,10 +1,13 @@
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import settings
+from toy_rooms import NAMES, fspcs, toy_room, write_labelled
 
 import coseg
+from fspcs_app import cli
 from fspcs_assets import DEMO_SCENES, demo_truth
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -17,6 +20,20 @@ def shared_scans():
     if not folder.is_dir():
         pytest.skip("the real scans in ../shared are not here")
     return folder
+
+
+@pytest.fixture
+def fspcs(tmp_path, monkeypatch, capsys):
+    """Runs the command in `tmp_path`, and returns its exit status and what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["fspcs", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run
 
 
 @pytest.fixture(scope="session")
@@ -60,3 +77,14 @@ def meeting_room(segmenter):
 @pytest.fixture(scope="session")
 def dining_room(segmenter):
     return DemoRoom(DEMO_SCENES[2], segmenter)
+
+
+@pytest.fixture(scope="session")
+def toy_data(tmp_path_factory):
+    """Prepared blocks of toy rooms. Fold 0 has two novel classes, and fold 1 the other six."""
+    folder = tmp_path_factory.mktemp("toys")
+    for seed in range(5):
+        write_labelled(folder / "scenes" / f"{seed}.ply", *toy_room(seed), NAMES)
+    options = "--fold", "orange,cyan", "--units", "m", "--up", "z"
+    fspcs("prepare", "scenes", folder / "scenes", "--out", folder / "data", *options)
+    return folder / "data"

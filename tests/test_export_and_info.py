@@ -1,5 +1,4 @@
 import json
-import sys
 
 import laspy
 import numpy as np
@@ -9,21 +8,6 @@ from plyfile import PlyData
 
 import coseg
 from coseg import Source
-from fspcs_app import cli
-
-
-@pytest.fixture
-def fspcs(tmp_path, monkeypatch, capsys):
-    """Runs the command in `tmp_path`, and returns its exit status and what it printed."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["fspcs", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            cli.main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
 
 
 @pytest.fixture

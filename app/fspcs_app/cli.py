@@ -2,15 +2,15 @@
 
 import json
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import coseg
-from fspcs_app.commands import cluster, console, prepare, training
-from fspcs_app.commands.batch import Batch, Outcome, Report, Settings
+from fspcs_app.commands import cluster, console, detector, prepare, training
+from fspcs_app.commands.batch import Batch, Outcome, Settings
+from fspcs_app.commands.detect import detect
 from fspcs_app.commands.export import export as export_one
 from fspcs_app.commands.info import as_lines, describe
 from fspcs_app.commands.naming import Inputs, plan_outputs
@@ -32,6 +32,7 @@ from fspcs_app.commands.options import (
     Workers,
     split_names,
 )
+from fspcs_app.commands.running import run_batch
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -65,9 +66,6 @@ def segment(
 
     Example: fspcs segment --support painted.ply --out labelled scans/
     """
-    coseg.Frame().updated("given", units, up)  # a misspelling is reported once, not for each scene
-    if workers and not ray:
-        raise coseg.CosegError("--workers needs --ray. Add it, or leave both out.")
     outputs = plan_outputs(scenes, out)
     settings = Settings(
         coseg.find_scenes(support or []),
@@ -83,14 +81,10 @@ def segment(
         device=device,
         redo=redo,
     )
-    batch = Batch(settings)
+    run_batch(Batch, settings, outputs, ray, workers)
 
-    def work(report: Report) -> Iterator[Outcome]:
-        if ray:
-            return cluster.process_all(settings, outputs, ray, workers)
-        return (batch.process(path, output, report) for path, output in outputs.items())
 
-    console.follow("Segmented", len(outputs), work)
+app.command()(detect)
 
 
 @app.command()
@@ -156,6 +150,10 @@ def info(
 app.add_typer(prepare.app, name="prepare")
 app.command()(training.train)
 app.command()(training.evaluate)
+app.command()(detector.primitives)
+prepare.app.command()(detector.fs_scannet)
+prepare.app.command()(detector.fs_sunrgbd)
+prepare.app.command()(detector.fs_generated)
 
 
 def _with_ray_address(arguments: list[str]) -> list[str]:

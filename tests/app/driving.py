@@ -74,6 +74,9 @@ class Api:
         digest = self.scenes()[scene]["hash"]
         return self.post(f"scenes/{scene}/edits", content=body, verb=verb, hash=digest, **options)
 
+    def objects(self, scene=1):
+        return unpack(self.get(f"scenes/{scene}/objects"))
+
     def marks(self, scene=1, current=0):
         return unpack(self.get(f"scenes/{scene}/marks", current=current))
 

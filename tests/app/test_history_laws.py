@@ -3,6 +3,7 @@
 import tempfile
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 from hypothesis import given, settings
@@ -11,9 +12,9 @@ from stage import write_stage
 
 from coseg import FileLabels, Source
 from fspcs_app.errors import Refused
-from fspcs_app.project import Project, classes, edits
-from fspcs_app.project.marks import LABEL, SOURCE
-from fspcs_app.project.records import Editor
+from fspcs_app.project import Project, classes, edits, objects
+from fspcs_app.project.marks import LABEL, OBJECT, SOURCE
+from fspcs_app.project.records import Box, Editor
 
 ROWS = 12
 ME, YOU = Editor("me", "my tab", 2**40), Editor("you", "your tab", 2**40)
@@ -30,7 +31,19 @@ def row_edits(scenes):
     return st.builds(plan, scenes, st.sampled_from(["paint", "accept", "reject", "erase"]), per_row)
 
 
+def settle(history, scene, verb, groups, label, keep):
+    rows = np.flatnonzero(groups >= 0)
+    box = Box(numbers=(0, 0, 0, 1, 1, label, 0), frame="") if verb == "adjust" else None
+    return objects.settle(
+        history, scene, verb, rows, np.full(len(rows), label), groups[rows], keep=keep, box=box
+    )
+
+
 def actions(scenes):
+    verbs = st.sampled_from(get_args(objects.Verb))
+    on_objects = st.tuples(
+        st.just(settle), scenes, verbs, per_row, st.integers(1, 3), st.sampled_from([0, 0, 1])
+    )
     files = per_row.map(
         lambda labels: FileLabels(labels, np.where(labels < 0, 0, Source.IMPORTED), {2: "table"})
     )
@@ -43,13 +56,13 @@ def actions(scenes):
         st.tuples(st.just(classes.update), class_ids, changes),
         st.tuples(st.just(classes.merge), class_ids, class_ids),
         st.tuples(st.just(classes.delete), class_ids),
-        st.tuples(st.just(classes.import_labels), scenes, files),
+        st.tuples(st.just(classes.import_labels), scenes, files, per_row.map(abs)),
         st.tuples(
             st.just(classes.add_saved), st.just("a.fspcs"), st.dictionaries(class_ids, names), st.just({})
         ),
         st.tuples(st.sampled_from([edits.set_done, edits.set_removed]), scenes, st.booleans()),
     )
-    return st.booleans().flatmap(lambda on_rows: row_edits(scenes) if on_rows else others)
+    return st.sampled_from([row_edits(scenes), on_objects, others]).flatmap(lambda plans: plans)
 
 
 locks = st.tuples(st.just(classes.update), class_ids, st.builds(classes.Settings, locked=st.booleans()))
@@ -78,7 +91,8 @@ def snapshot(project):
         for scene in (1, 2)
     ]
     tallies = [history.tally(scene).model_dump(exclude={"revision"}) for scene in (1, 2)]
-    return marks, tallies, history.classes, [history.review(scene) for scene in (1, 2)]
+    boxes = [history.box(1, key) for key in range(1, 60)]
+    return marks, tallies, boxes, history.classes, [history.review(scene) for scene in (1, 2)]
 
 
 def restarted(project):
@@ -154,6 +168,7 @@ def test_marks_stay_consistent_when_two_people_interleave(run):
             marks = project.history.marks(scene)
             said = np.any([marks[LABEL], *marks.rejections.values()], axis=0)
             assert np.array_equal(said, marks[SOURCE] != Source.NONE)
+            assert marks[LABEL][marks[OBJECT] > 0].all()
             assert set(marks[LABEL].tolist()) <= {0, *project.history.classes}
             assert not any((mask & (marks[LABEL] == key)).any() for key, mask in marks.rejections.items())
         state = snapshot(project)

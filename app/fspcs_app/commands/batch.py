@@ -14,6 +14,7 @@ import numpy as np
 import coseg
 from coseg import FileError, LabelError, Scene, Source
 from coseg.io import formats
+from coseg.io.instances import OWN_FIELDS
 from coseg.io.labels import own_fields
 from fspcs_app.commands.naming import Inputs
 from fspcs_assets import DEFAULT_WEIGHTS
@@ -26,6 +27,25 @@ class Outcome(NamedTuple):
 
     status: Literal["written", "skipped", "failed"]
     text: str
+
+
+class Labelled(NamedTuple):
+    """(N,) labels, confidence and `Source` values, and the classes' names."""
+
+    labels: np.ndarray
+    confidence: np.ndarray
+    sources: np.ndarray
+    names: dict[int, str]
+
+    def name(self, class_id: int) -> str:
+        return self.names.get(class_id, f"class {class_id}")
+
+
+class Earlier(NamedTuple):
+    """The run that wrote an output, and its (N,) labels but for predictions."""
+
+    run: str
+    labels: np.ndarray | None
 
 
 @dataclass(frozen=True)
@@ -49,20 +69,14 @@ class Settings:
 class Batch:
     """One support applied to many scenes. Files are checked first, since loading the model takes seconds."""
 
+    VERB = "Segmented"
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        if not settings.supports and not settings.classes:
-            raise coseg.CosegError(
-                "There is nothing to learn from. Give --support painted.ply or --classes FILE."
-            )
         if settings.classes and not settings.classes.is_file():
             raise FileError(f"{settings.classes}: missing, or not a file of saved classes. Check the path.")
         self._painted = [self._read_support(path) for path in settings.supports]
-        if not settings.classes and not any((painted.labels > 0).any() for _, painted in self._painted):
-            files = ", ".join(map(str, settings.supports))
-            raise LabelError(
-                f"{files}: no class is painted. Label some points 1 or more; predictions do not count."
-            )
+        self._check_teachers()
         attached = [path for scene, _ in self._painted for path in scene.attachments]
         self._inputs = Inputs(
             [*settings.supports, *attached, *settings.scenes, *filter(None, [settings.classes])]
@@ -78,17 +92,29 @@ class Batch:
         try:
             self._inputs.protect(output)
             scene = coseg.read_scene(path, units=settings.units, up=settings.up, columns=settings.columns)
-            run = _digest([scene.path, *scene.attachments], self._lesson, scene.working_hash)
-            earlier_run, earlier = self._earlier_result(scene, output)
+            run = digest([scene.path, *scene.attachments], self._lesson, scene.working_hash)
+            earlier = self._earlier_result(scene, output)
         except coseg.CosegError as error:
             return Outcome("failed", str(error))
-        if earlier_run == run and output.exists() and not settings.redo:
+        if earlier.run == run and output.exists() and not settings.redo:
             return Outcome("skipped", f"{output}: already done with this support")
         self._learn(lambda fraction, stage: report(0, stage))
         try:
-            return Outcome("written", self._segment(scene, output, earlier, run, report))
+            return Outcome("written", self._produce(scene, output, earlier, run, report))
         except coseg.CosegError as error:
             return Outcome("failed", str(error))
+
+    def _check_teachers(self) -> None:
+        settings = self.settings
+        if not settings.supports and not settings.classes:
+            raise coseg.CosegError(
+                "There is nothing to learn from. Give --support painted.ply or --classes FILE."
+            )
+        if not settings.classes and not any((painted.labels > 0).any() for _, painted in self._painted):
+            files = ", ".join(map(str, settings.supports))
+            raise LabelError(
+                f"{files}: no class is painted. Label some points 1 or more; predictions do not count."
+            )
 
     @cached_property
     def _lesson(self) -> str:
@@ -102,25 +128,25 @@ class Batch:
             )
             for scene, p in self._painted
         ]
-        return _digest(files, sorted(map(repr, paint)), self.settings.unlabelled, self.settings.image_model)
+        return digest(files, sorted(map(repr, paint)), self.settings.unlabelled, self.settings.image_model)
 
-    def _earlier_result(self, scene: Scene, output: Path) -> tuple[str, np.ndarray | None]:
-        """The run that wrote `output`, and its (N,) labels but for predictions. Refuses any other file."""
-        stranger = FileError(
-            f"{output}: exists, and is no earlier result for this scene. Move it, or change --out."
-        )
+    def _earlier_result(self, scene: Scene, output: Path) -> Earlier:
+        """Refuses any file at `output` that is not one."""
+        refusal = stranger(output)
         if not formats.has_room(scene.format):
             copy, output = output, formats.companion(output)
             self._inputs.protect(output)
             if copy.exists() and not output.exists() and not filecmp.cmp(copy, scene.path, shallow=False):
-                raise stranger
+                raise refusal
         if not output.exists():
-            return "", None
+            return Earlier("", None)
         earlier = coseg.read_scene(output, columns=None if scene.format == "text" else self.settings.columns)
         stored = coseg.read_labels(earlier) if own_fields(earlier) else None
         if stored is None or earlier.content_hash != scene.content_hash:
-            raise stranger
-        return earlier.notes.run, stored.labels
+            raise refusal
+        if not earlier.notes.run and earlier.column(*OWN_FIELDS) is not None:  # reviewed objects
+            raise refusal
+        return Earlier(earlier.notes.run, stored.labels)
 
     def _learn(self, report: Report) -> None:
         """Load the model and learn the classes, unless that is done."""
@@ -139,22 +165,46 @@ class Batch:
         examples += [(self._encode(scene, report), painted.labels) for scene, painted in self._painted]
         self._support = self._model.learn(examples)
 
-    def _segment(
-        self, scene: Scene, output: Path, earlier: np.ndarray | None, run: str, report: Report
-    ) -> str:
-        """Write the scene with its labels, and return a summary."""
+    def _produce(self, scene: Scene, output: Path, earlier: Earlier, run: str, report: Report) -> str:
+        """Write the scene's result, and return a summary."""
         assert self._support
         start = time.perf_counter()
+        prediction = self._predict(scene, report)
+        labelled = self._with_given(scene, prediction.labels, prediction.confidence)
+        self._write(scene, output, labelled, earlier, run)
+
+        labels, confidence, sources, _ = labelled
+        parts = []
+        for key in self._support.classes:
+            rows = labels == key
+            found = (
+                f"{rows.sum():,} ({rows.mean():.1%}, confidence {confidence[rows].mean():.2f})"
+                if rows.any()
+                else "none"
+            )
+            parts.append(f"{labelled.name(key)}: {found}")
+        if kept := np.count_nonzero((labels >= 0) & (sources != Source.PREDICTED)):
+            parts.append(f"{kept:,} kept their labels")
+        if invalid := np.count_nonzero(~scene.valid):
+            parts.append(f"{invalid:,} have no coordinates")
+        if not formats.has_room(scene.format):
+            parts.append(f"labels are in {formats.companion(output).name}")
+        return self._summary(scene, output, parts, start)
+
+    def _predict(self, scene: Scene, report: Report) -> "coseg.Prediction":
+        assert self._support
+        shot = self._support.shots.get(scene.content_hash)
+        return self._model.segment(
+            shot.example.encoded if shot else self._encode(scene, report), self._support
+        )
+
+    def _with_given(self, scene: Scene, labels: np.ndarray, confidence: np.ndarray) -> Labelled:
+        """(N,) predictions, but for the rows that a person has labelled in the scene or as a support."""
         # Another program's labels stay as they are beside ours. Labels in our field keep their rows.
         has_ours = own_fields(scene) or scene.column("scalar_label") is not None
         own = coseg.read_labels(scene, self.settings.unlabelled) if has_ours else None
         names = _merge_names(self._names, _names_in_use(own), scene.path) if own else self._names
-        shot = self._support.shots.get(scene.content_hash)
-        prediction = self._model.segment(
-            shot.example.encoded if shot else self._encode(scene, report), self._support
-        )
-
-        labels, confidence = prediction.labels.copy(), prediction.confidence.copy()
+        labels, confidence = labels.copy(), confidence.copy()
         sources = np.where(labels >= 0, np.uint8(Source.PREDICTED), np.uint8(Source.NONE))
         given = [painted for support, painted in self._painted if support.content_hash == scene.content_hash]
         for known in given:
@@ -163,35 +213,26 @@ class Batch:
         if own:
             rows = own.labels >= 0
             labels[rows], confidence[rows], sources[rows] = own.labels[rows], 1, own.sources[rows]
-        if (
-            earlier is not None
-            and ((earlier >= 0) & ((earlier != labels) | (sources == Source.PREDICTED))).any()
-        ):
-            raise FileError(f"{output}: holds painted labels that would be lost. Move it, or change --out.")
-        coseg.write_scene(
-            output, scene, labels=labels, confidence=confidence, sources=sources, names=names, run=run
-        )
+        return Labelled(labels, confidence, sources, names)
 
-        parts = [f"{len(scene):,} points"]
-        if scene.frame.key != coseg.Frame().key:
-            parts.append(str(scene.frame))
-        for key in self._support.classes:
-            rows = labels == key
-            found = (
-                f"{rows.sum():,} ({rows.mean():.1%}, confidence {confidence[rows].mean():.2f})"
-                if rows.any()
-                else "none"
-            )
-            parts.append(f"{names.get(key, f'class {key}')}: {found}")
-        if kept := np.count_nonzero((labels >= 0) & (sources != Source.PREDICTED)):
-            parts.append(f"{kept:,} kept their labels")
-        if invalid := np.count_nonzero(~scene.valid):
-            parts.append(f"{invalid:,} have no coordinates")
-        if not formats.has_room(scene.format):
-            parts.append(f"labels are in {formats.companion(output).name}")
-        return " ".join(
-            [f"{output}: {'; '.join(parts)}; {time.perf_counter() - start:.1f} s.", *scene.remarks]
-        )
+    def _write(
+        self,
+        scene: Scene,
+        output: Path,
+        labelled: Labelled,
+        earlier: Earlier,
+        run: str,
+        instances: np.ndarray | None = None,
+    ) -> None:
+        old, is_predicted = earlier.labels, labelled.sources == Source.PREDICTED
+        if old is not None and ((old >= 0) & ((old != labelled.labels) | is_predicted)).any():
+            raise FileError(f"{output}: holds painted labels that would be lost. Move it, or change --out.")
+        coseg.write_scene(output, scene, **labelled._asdict(), instances=instances, run=run)
+
+    def _summary(self, scene: Scene, output: Path, parts: list[str], start: float) -> str:
+        frame = [str(scene.frame)] if scene.frame.key != coseg.Frame().key else []
+        parts = [f"{len(scene):,} points", *frame, *parts, f"{time.perf_counter() - start:.1f} s."]
+        return " ".join([f"{output}: {'; '.join(parts)}", *scene.remarks])
 
     def _encode(self, scene: Scene, report: Report) -> "coseg.EncodedScene":
         return self._model.encode(
@@ -221,12 +262,16 @@ class Batch:
         return scene, painted
 
 
-def _digest(files: list[Path], *values: object) -> str:
-    digest = hashlib.sha256(repr(values).encode(errors="replace"))
+def stranger(output: Path) -> FileError:
+    return FileError(f"{output}: exists, and is no earlier result for this scene. Move it, or change --out.")
+
+
+def digest(files: list[Path], *values: object) -> str:
+    total = hashlib.sha256(repr(values).encode(errors="replace"))
     for path in filter(Path.is_file, files):
         with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()[:32]
+            total.update(hashlib.file_digest(file, "sha256").digest())
+    return total.hexdigest()[:32]
 
 
 def _names_in_use(labels: coseg.FileLabels) -> dict[int, str]:

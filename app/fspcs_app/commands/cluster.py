@@ -26,8 +26,8 @@ _CORES_PER_WORKER = 4
 
 
 class Worker:
-    def __init__(self, settings: Settings, folder: Path, home: str | None) -> None:
-        self._settings, self._folder = settings, folder
+    def __init__(self, kind: type[Batch], settings: Settings, folder: Path, home: str | None) -> None:
+        self._kind, self._settings, self._folder = kind, settings, folder
         if home:
             _set_home(home)  # back to where the image model is kept
 
@@ -37,7 +37,7 @@ class Worker:
                 f"{self._folder}: {socket.gethostname()} cannot see it. Run from a shared folder."
             )
         os.chdir(self._folder)
-        self._batch = Batch(self._settings)
+        self._batch = self._kind(self._settings)
 
     def process(self, path: Path, output: Path) -> Outcome:
         return self._batch.process(path, output)
@@ -48,7 +48,7 @@ def is_address(word: str) -> bool:
 
 
 def process_all(
-    settings: Settings, outputs: dict[Path, Path], address: str, workers: int | None
+    kind: type[Batch], settings: Settings, outputs: dict[Path, Path], address: str, workers: int | None
 ) -> Iterator[Outcome]:
     """Each scene's outcome as it comes. A worker that dies is replaced, and its scene is tried again."""
     with _connected(address) as ray:
@@ -61,7 +61,7 @@ def process_all(
         deaths: Counter[Path | None] = Counter()
 
         def hire() -> None:  # it gets a scene only once it runs, so a busy cluster holds none up
-            worker = remote.remote(settings, Path.cwd(), home)
+            worker = remote.remote(kind, settings, Path.cwd(), home)
             running[worker.start.remote()] = worker, None
 
         count = min(count, len(outputs))

@@ -1,5 +1,6 @@
 """Converting a labelled scene for another program."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 import coseg
 from coseg import FileError, FileLabels, LabelError, Scene, Source
 from coseg.io import formats
+from coseg.io.export import OBJECT_EXPORTS
+from coseg.io.instances import OWN_FIELDS
 from coseg.io.labels import own_fields
 
 
@@ -15,7 +18,7 @@ def export(
 ) -> str:
     """Write the scene with the labels that were found in it, and return a summary."""
     if found is None:
-        if to in ("kitti", "scannet", "classification"):
+        if to in ("kitti", "scannet", "classification", *OBJECT_EXPORTS):
             raise LabelError(
                 f"{scene.path}: has no labels to export. Segment it first, or give --label-field."
             )
@@ -27,16 +30,34 @@ def export(
     confidence, own = (labels >= 0).astype(np.float32), own_fields(scene)
     if own and (stored := scene.column(own[1])) is not None:
         confidence = np.where(found.sources == Source.PREDICTED, stored, confidence)
-    coseg.export_scene(
-        output, scene, to, labels=labels, confidence=confidence, sources=found.sources, names=names
-    )
+    values = {"labels": labels, "confidence": confidence, "sources": found.sources}
+    objects = _objects(scene, found.labels, labels, confidence, to)
+    coseg.export_scene(output, scene, to, **values, objects=objects, names=names)
 
     parts = [f"{len(scene):,} points", f"{np.count_nonzero(labels >= 0):,} labelled"]
     if predicted := np.count_nonzero(found.sources == Source.PREDICTED):
         parts.append(f"{predicted:,} of those predicted")
+    if objects is not None or to in OBJECT_EXPORTS:
+        parts.append(
+            f"{len(objects):,} objects" if objects else "no objects, as no labelled row has an instance id"
+        )
     if lost := coseg.lost_fields(scene, to):
         parts.append(f"this format has no room for {', '.join(lost)}")
     return f"{output}: {'; '.join(parts)}"
+
+
+def _objects(
+    scene: Scene, old: np.ndarray, labels: np.ndarray, confidence: np.ndarray, to: str
+) -> "coseg.Objects | None":
+    """The objects among (N,) labels before and after renumbering, each scored by its mean confidence.
+
+    Another program's field of ids goes into a file of points as it is, like any other field.
+    """
+    if to not in OBJECT_EXPORTS and scene.column(*OWN_FIELDS) is None:
+        return None
+    instances = coseg.read_instances(scene, old)
+    objects = coseg.Objects.fit(scene, labels, np.zeros_like(labels) if instances is None else instances)
+    return replace(objects, scores=np.bincount(objects.places() + 1, confidence)[1:] / objects.row_counts())
 
 
 def _renumbered(found: FileLabels, ids: list[str], path: Path) -> tuple[np.ndarray, dict[int, str]]:

@@ -11,7 +11,8 @@ from coseg import FileLabels, Source
 from fspcs_app.errors import Refused
 from fspcs_app.project.edits import labelled
 from fspcs_app.project.history import History
-from fspcs_app.project.marks import LABEL, SOURCE, RowChange, rejection
+from fspcs_app.project.marks import LABEL, OBJECT, SOURCE, RowChange, rejection
+from fspcs_app.project.objects import imported_ids
 from fspcs_app.project.records import LARGEST_CLASS_ID, Action, LabelClass, RecordChange
 
 # Okabe and Ito's colours, then some of Paul Tol's: both sets are made for colour-blind readers.
@@ -31,6 +32,7 @@ class Settings(BaseModel, extra="forbid"):
     color: str | None = Field(None, pattern=COLOR)
     threshold: float | None = Field(None, ge=0, le=1)
     locked: bool | None = None
+    countable: bool | None = None
 
 
 def add(history: History, name: str) -> Action:
@@ -48,6 +50,7 @@ def update(history: History, class_id: int, settings: Settings) -> Action:
         "color": "Recolour",
         "threshold": "Set the threshold of",
         "locked": "Lock" if settings.locked else "Unlock",
+        "countable": "Propose objects of" if settings.countable else "Propose no objects of",
     }
     title = f"{' and '.join(verbs[field] for field in fields)} {known.name}"
     changed = known.model_copy(update=fields)
@@ -83,8 +86,10 @@ def add_saved(history: History, file: str, names: Mapping[int, str], colors: Map
     return Action("Load saved classes", None, records=_changes(history, classes))
 
 
-def import_labels(history: History, scene: int, found: FileLabels) -> Action:
-    """Give the scene's unlabelled rows the labels in its file, matching classes by name."""
+def import_labels(
+    history: History, scene: int, found: FileLabels, instances: np.ndarray | None = None
+) -> Action:
+    """Give the scene's unlabelled rows the labels and (N,) instance ids in its file, by class name."""
     marks = history.marks(scene)
     theirs = np.unique(found.labels[found.labels > 0]).tolist()
     if not 0 < len(theirs) <= MOST_IMPORTED_CLASSES:
@@ -96,6 +101,8 @@ def import_labels(history: History, scene: int, found: FileLabels) -> Action:
     rows = np.flatnonzero((found.labels >= 0) & (marks[SOURCE] == Source.NONE))
     labels = np.array([0, *ours])[np.searchsorted([0, *theirs], found.labels[rows])]
     new = labelled(marks, rows, labels, found.sources[rows], classes)
+    if instances is not None:
+        new[OBJECT] = imported_ids(marks, instances[rows] * (labels > 0))
     change = marks.change_to(scene, rows, new)
     return Action("Import the file's labels", scene, [change], _changes(history, classes))
 
@@ -111,6 +118,7 @@ def _relabel(history: History, old: int, new: int) -> list[RowChange]:
         rows = np.flatnonzero((marks[LABEL] == old) | not_old | not_new)
         layers = marks.take(rows)
         layers[LABEL][layers[LABEL] == old] = new
+        layers[OBJECT][layers[LABEL] == 0] = 0
         layers.pop(rejection(old), None)
         # "Not a chair" may still be a stool, so only rows that are neither stay rejected.
         layers[rejection(new)] = not_old[rows] & not_new[rows]

@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike
 
 from fspcs_app.errors import NotSaved, Refused
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 SCHEMA = """
 CREATE TABLE scenes (
@@ -68,6 +68,10 @@ class Database:
         [(version,)] = self.read("PRAGMA user_version")
         if version == 0:
             self._connection.executescript(f"BEGIN; {SCHEMA} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;")
+        elif version == 1:
+            # The tables are the same. Objects are a new layer and a new kind of record, which an
+            # earlier fspcs would edit wrongly.
+            self._connection.executescript(f"PRAGMA user_version = {FORMAT_VERSION};")
         elif version != FORMAT_VERSION:
             self.close()
             raise Refused(

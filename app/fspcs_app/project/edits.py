@@ -8,7 +8,7 @@ import numpy as np
 from coseg import Source
 from fspcs_app.errors import Refused
 from fspcs_app.project.history import History
-from fspcs_app.project.marks import LABEL, SOURCE, Marks, rejection
+from fspcs_app.project.marks import LABEL, OBJECT, SOURCE, Marks, rejection
 from fspcs_app.project.records import Action, RecordChange, Review
 
 Verb = Literal["paint", "accept", "reject", "erase"]
@@ -74,6 +74,7 @@ def labelled(
     new = marks.take(rows)
     # A painted rejection stays visible as paint when the background round it is accepted.
     stays = (labels == 0) & (new[SOURCE] == Source.PAINTED)
+    new[OBJECT][new[LABEL] != labels] = 0  # A row leaves its object when it leaves the class.
     new[LABEL], new[SOURCE] = labels, np.where(stays, Source.PAINTED, sources)
     for class_id in classes:
         layer = rejection(class_id)
@@ -83,7 +84,7 @@ def labelled(
 
 def _rejected(marks: Marks, rows: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
     new = marks.take(rows)
-    new[LABEL][:], new[SOURCE][:] = 0, Source.PAINTED
+    new[LABEL][:], new[OBJECT][:], new[SOURCE][:] = 0, 0, Source.PAINTED
     for class_id in np.unique(labels).tolist():
         new[rejection(class_id)] = new.get(rejection(class_id), False) | (labels == class_id)
     return new

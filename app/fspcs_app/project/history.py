@@ -12,11 +12,13 @@ from fspcs_app.project.marks import Marks, RowChange
 from fspcs_app.project.records import (
     RECORD_KINDS,
     Action,
+    Box,
     Editor,
     LabelClass,
     RecordChange,
     Review,
     Tally,
+    box_key,
 )
 from fspcs_app.recent import Recent
 
@@ -24,7 +26,7 @@ Arguments = ParamSpec("Arguments")
 
 
 class History:
-    """Classes, reviews and marks as of `revision`. Memory changes only after the disk has."""
+    """Classes, reviews, boxes and marks as of `revision`. Memory changes only after the disk has."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -51,6 +53,9 @@ class History:
     def review(self, scene: int) -> Review:
         return self._records["review"].get(scene) or Review()
 
+    def box(self, scene: int, object_id: int) -> Box | None:
+        return self._records["box"].get(box_key(scene, object_id))
+
     def marks(self, scene: int) -> Marks:
         with self._database.lock:
             if marks := self._marks.get(scene):
@@ -63,7 +68,7 @@ class History:
         found = self._database.read("SELECT DISTINCT key FROM record_changes WHERE kind = 'class'")
         return {key for (key,) in found}
 
-    def set_record(self, kind: str, key: int, value: LabelClass | Review | None) -> RecordChange:
+    def set_record(self, kind: str, key: int, value: LabelClass | Review | Box | None) -> RecordChange:
         """The change that would give a record this value."""
         return RecordChange(kind, key, self._records[kind].get(key), value)
 

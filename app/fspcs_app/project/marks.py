@@ -12,6 +12,7 @@ from fspcs_app.project.database import from_blob, to_blob
 
 LABEL = "label"
 SOURCE = "source"
+OBJECT = "object"
 _NOT = "not "
 
 
@@ -24,16 +25,18 @@ def rejection(class_id: int) -> str:
 class Marks:
     """Named layers of one value per row, zero where nothing was said. Never changed in place.
 
-    `label` is a class id, `source` a `coseg.Source`, and each class has a layer of rejections.
-    There is no background label: background is a rejection of every class that existed at the
-    time, so it says nothing about a class added later.
+    `label` is a class id, `source` a `coseg.Source`, `object` the id of a settled object, and
+    each class has a layer of rejections. There is no background label: background is a rejection
+    of every class that existed at the time, so it says nothing about a class added later.
     """
 
     count: int
     layers: Mapping[str, np.ndarray] = field(default_factory=dict)
+    last_object: int = 0
+    """The highest object id that the scene has ever had."""
 
     def __getitem__(self, layer: str) -> np.ndarray:
-        """(N,) uint16 for labels and sources, bool for rejections."""
+        """(N,) uint16 for labels, sources and objects, bool for rejections."""
         if layer in self.layers:
             return self.layers[layer]
         return np.zeros(self.count, bool if layer.startswith(_NOT) else np.uint16)
@@ -56,16 +59,19 @@ class Marks:
 
     def take(self, rows: np.ndarray) -> dict[str, np.ndarray]:
         """A copy of every layer at `rows`, for an edit to work on."""
-        return {name: self[name][rows] for name in {LABEL, SOURCE, *self.layers}}
+        return {name: self[name][rows] for name in {LABEL, SOURCE, OBJECT, *self.layers}}
 
     def after(self, changes: Iterable[RowChange]) -> Marks:
         copies: dict[str, np.ndarray] = {}
+        last_object = self.last_object
         for change in changes:
             for name, values in zip(change.layers, change.after, strict=True):
                 if name not in copies:
                     copies[name] = self[name].copy()
                 copies[name][change.rows] = values
-        return Marks(self.count, {**self.layers, **copies})
+                if name == OBJECT:
+                    last_object = int(values.max(initial=last_object))
+        return Marks(self.count, {**self.layers, **copies}, last_object)
 
     def change_to(self, scene: int, rows: np.ndarray, new: Mapping[str, np.ndarray]) -> RowChange:
         """The change that gives `rows` (n,) the values `new`, less the rows that have them."""

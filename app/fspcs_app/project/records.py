@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Annotated
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from fspcs_app.project.marks import LABEL, Marks, RowChange, count_labels
 
-LARGEST_CLASS_ID = 65535
+LARGEST_CLASS_ID = LARGEST_OBJECT_ID = 65535
+
+Number = Annotated[float, Field(ge=-1e9, le=1e9)]
+Size = Annotated[Number, Field(gt=0)]
 
 
 class LabelClass(BaseModel, frozen=True):
@@ -17,6 +21,8 @@ class LabelClass(BaseModel, frozen=True):
     color: str
     threshold: float = 0.5
     locked: bool = False
+    countable: bool = True
+    """Whether the model splits it into objects, which makes no sense for a floor."""
     saved: tuple[tuple[str, int], ...] = ()
     """Examples from saved classes: a file in the project's `classes/`, and the id in that file."""
     merged: tuple[int, ...] = ()
@@ -27,6 +33,18 @@ class Review(BaseModel, frozen=True):
     done: tuple[int, ...] | None = None
     """The classes that existed when the scene was marked as done."""
     removed: bool = False
+
+
+class Box(BaseModel, frozen=True):
+    """An object's box as someone set it, laid out as in `coseg.objects`."""
+
+    numbers: tuple[Number, Number, Number, Size, Size, Size, Number]
+    frame: str
+    """The units and up axis under which those numbers hold."""
+
+
+def box_key(scene: int, object_id: int) -> int:
+    return scene * (LARGEST_OBJECT_ID + 1) + object_id
 
 
 class Tally(BaseModel, frozen=True):
@@ -46,7 +64,7 @@ class Tally(BaseModel, frozen=True):
         return {*self.labelled, *self.rejected}
 
 
-RECORD_KINDS: dict[str, type[BaseModel]] = {"class": LabelClass, "review": Review}
+RECORD_KINDS: dict[str, type[BaseModel]] = {"class": LabelClass, "review": Review, "box": Box}
 
 
 @dataclass(frozen=True)

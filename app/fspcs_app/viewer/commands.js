@@ -6,6 +6,7 @@ import { cancelGesture, holdSpace, isDrawing } from './edit/pointer.js';
 import { acceptScene, decideClass, rejectScene } from './edit/review.js';
 import { TOOLS } from './edit/tools.js';
 import { camera, colorModes, frame, showUnsure, viewport } from './editor.js';
+import { acceptListed, decideObjects, halve, merge, stepObject } from './objects/actions.js';
 import { editClass, toggleHidden, toggleLock, toggleSolo } from './panels/classes.js';
 import { showHelp } from './panels/help.js';
 import { stepDepth, stepSize } from './panels/toolbar.js';
@@ -29,7 +30,12 @@ import { currentScene, NO_CLIP, state, update } from './store.js';
  */
 const command = (name, keys, run, repeats) => ({ name, keys: [keys].flat(), run, repeats });
 
-/** Only the last group works outside the Annotate view. @type {Record<string, Record<string, Command>>} */
+const WITH_OBJECTS = 'With the Objects tool';
+
+/**
+ * Only the last group works outside the Annotate view. The keys for objects come before any others.
+ * @type {Record<string, Record<string, Command>>}
+ */
 export const GROUPS = {
   Tools: {
     ...Object.fromEntries(
@@ -60,6 +66,16 @@ export const GROUPS = {
     unsure: command('Show me where you are unsure', 'u', showUnsure),
     proposals: command('Show proposals', 'q', () => update({ showProposals: !state.showProposals })),
     done: command('Mark as done, or reopen', 'Shift+d', toggleDone),
+  },
+  [WITH_OBJECTS]: {
+    nextObject: command('Next object', 'Tab', () => stepObject(1), true),
+    previousObject: command('Previous object', 'Shift+Tab', () => stepObject(-1), true),
+    acceptObject: command('Accept, and go on', 'Enter', () => decideObjects('accept')),
+    rejectObject: command('Reject, and go on', ['Backspace', 'Delete'], () => decideObjects('reject')),
+    acceptObjects: command('Accept all in the list', 'Shift+Enter', acceptListed),
+    halve: command('Split in two', 'y', halve),
+    merge: command('Merge the chosen', 'Shift+y', merge),
+    unchoose: command('Choose none', 'Escape', () => update({ chosen: [] })),
   },
   View: {
     fit: command('Fit to the window', 'z', () => frame()),
@@ -129,12 +145,17 @@ export function startCommands() {
 function onKey(event) {
   const focused = /** @type {HTMLElement | null} */ (root.activeElement);
   if (root.querySelector('dialog[open]')) return;
-  if (focused?.matches('[type=text], [type=search], select')) return event.key === 'Escape' && focused.blur();
-  if (focused && /^(Enter| |Arrow.*|Page.*|Home)$/.test(event.key)) return;
+  if (focused?.matches('[type=text], [type=number], [type=search], select'))
+    return event.key === 'Escape' && focused.blur();
+  if (focused && /^(Enter| |Tab|Arrow.*|Page.*|Home)$/.test(event.key)) return;
 
   const name = keyName(event);
   const editing = state.view === 'annotate';
-  const found = Object.values(editing ? COMMANDS : GROUPS.Project).find(({ keys }) => keys.includes(name));
+  const { [WITH_OBJECTS]: forObjects, ...others } = GROUPS;
+  const first = state.tool === 'objects' && !isDrawing() ? [forObjects] : [];
+  const found = (editing ? [...first, ...Object.values(others)] : [GROUPS.Project])
+    .flatMap((group) => Object.values(group))
+    .find(({ keys }) => keys.includes(name));
   const digit =
     event.ctrlKey || event.metaKey || event.altKey ? null : /^(?:Digit|Numpad)(\d)$/.exec(event.code);
   if (found) {

@@ -5,7 +5,8 @@ import { byId, toast } from './dom.js';
 import { sent } from './edit/outbox.js';
 import { startPointer } from './edit/pointer.js';
 import { NO_CLIP, state, update, watch } from './store.js';
-import { axes, Camera, corners, moved, VIEWS } from './view/camera.js';
+import { wireframe } from './view/box.js';
+import { axes, Camera, corners, VIEWS } from './view/camera.js';
 import { currentLook, Viewport } from './view/viewport.js';
 
 /** @import { Clip, ColorBy } from './store.js' */
@@ -43,6 +44,7 @@ export function startEditor() {
       'shading',
       'pointSize',
       'showProposals',
+      'tool',
     ],
     () => viewport.redraw(),
   );
@@ -82,20 +84,10 @@ export async function showUnsure() {
   if (cloud !== state.cloud) return;
   if (row === null) return toast('The model has no doubts left in this scene.');
   const target = cloud.position(row);
-  if (!cloud.layers.shown[row]) {
-    /** @type {Clip} */
-    const clip = state.clip.map(([from, to], axis) => {
-      const at = cloud.fraction(axis, target[axis]);
-      return [at < from ? 0 : from, at > to ? 1 : to];
-    });
-    update({ clip, hidden: [], solo: null });
-  }
+  if (!cloud.layers.shown[row]) update({ clip: clipWith(cloud, target), hidden: [], solo: null });
   const distance = Math.min(camera.reach, Math.max(camera.reach / 3, 60 * cloud.shape.spacing));
-  const sides = [0.8, 0.35, -0.4].flatMap((pitch) =>
-    [0, 1, -1, 2, -2, 3].map((turn) => ({ yaw: camera.pose.yaw + turn * 1.05, pitch })),
-  );
-  const blocked = sides.map((side) => countInTheWay(cloud, target, axes(side).forward, distance));
-  camera.flyTo({ target, distance, flat: false, ...sides[blocked.indexOf(Math.min(...blocked))] });
+  const side = clearestSide(cloud, target, distance, 2 * cloud.shape.spacing, [0.8, 0.35, -0.4]);
+  camera.flyTo({ target, distance, flat: false, ...side });
   marker = target;
   setTimeout(() => {
     if (marker === target) marker = null;
@@ -104,18 +96,58 @@ export async function showUnsure() {
   toast('Paint what is in the ring, as its class or as background.');
 }
 
+/** Fly to an object's box, with its surroundings in view. A view without perspective keeps its angles. @param {number[]} box */
+export function showBox(box) {
+  const [{ cloud }, target] = [state, box.slice(0, 3)];
+  if (!cloud) return;
+  const clip = clipWith(cloud, target);
+  if (String(clip) !== String(state.clip)) update({ clip });
+  const radius = Math.hypot(...box.slice(3, 6)) / 2;
+  const distance = Math.max(6 * radius, 100 * cloud.shape.spacing);
+  const { flat, pitch } = camera.pose;
+  const side = flat ? {} : clearestSide(cloud, target, distance, radius / 2, [Math.max(pitch, 0.5), 0.9]);
+  camera.flyTo({ target, distance: Math.min(distance, Math.max(2 * camera.reach, 3 * radius)), ...side });
+}
+
+/** The clip box, opened where it would hide a point. @param {Cloud} cloud @param {number[]} point @returns {Clip} */
+function clipWith(cloud, point) {
+  return state.clip.map(([from, to], axis) => {
+    const at = cloud.fraction(axis, point[axis]);
+    return [at < from ? 0 : from, at > to ? 1 : to];
+  });
+}
+
 /**
- * Shown points near the line of sight.
+ * The angles from which least is in the way of a ball. The present yaw wins unless another is much better.
+ * @param {Cloud} cloud
+ * @param {number[]} target
+ * @param {number} distance
+ * @param {number} radius
+ * @param {number[]} pitches
+ */
+function clearestSide(cloud, target, distance, radius, pitches) {
+  const sides = pitches.flatMap((pitch) =>
+    [0, 1, -1, 2, -2, 3].map((turn) => ({ yaw: camera.pose.yaw + turn * 1.05, pitch })),
+  );
+  const blocked = sides.map((side) => countInTheWay(cloud, target, axes(side).forward, distance, radius));
+  const tolerated = Math.min(...blocked) + Math.floor(0.3 * (radius / cloud.shape.spacing) ** 2);
+  return sides[blocked.findIndex((count) => count <= tolerated)];
+}
+
+/**
+ * Shown points within `radius` of the line of sight.
  * @param {Cloud} cloud
  * @param {number[]} target
  * @param {number[]} forward
  * @param {number} distance
+ * @param {number} radius
  */
 function countInTheWay(
-  { count, shape: { points, spacing }, layers: { shown } },
+  { count, shape: { points }, layers: { shown } },
   [tx, ty, tz],
   [fx, fy, fz],
   distance,
+  radius,
 ) {
   let found = 0;
   for (let row = 0; row < count; row++) {
@@ -125,9 +157,9 @@ function countInTheWay(
     const before = -(x * fx + y * fy + z * fz);
     if (
       shown[row] &&
-      before > 4 * spacing &&
+      before > 2 * radius &&
       before < distance &&
-      x * x + y * y + z * z - before * before < 4 * spacing ** 2
+      x * x + y * y + z * z - before * before < radius ** 2
     )
       found++;
   }
@@ -165,23 +197,8 @@ function applyVisibility() {
 /** The clip box, if it cuts the ground plan, and the marker. */
 function drawGuides() {
   const { cloud, lens } = viewport;
-  let path = '';
-  if (cloud && String(state.clip.slice(0, 2)) !== String(NO_CLIP.slice(0, 2))) {
-    const box = corners(cloud.box(state.clip));
-    box.forEach((from, index) => {
-      for (const bit of [1, 2, 4].filter((axis) => !(index & axis))) {
-        const ends = [from, box[index | bit]];
-        const [a, b] = ends.map((end) => lens.project(end).depth - lens.near);
-        if (a <= 0 && b <= 0) continue;
-        if (a < 0 || b < 0) ends[a < 0 ? 0 : 1] = moved(from, moved(ends[1], from, -1), a / (a - b));
-        path += `M${ends
-          .map((end) => lens.project(end))
-          .map(({ x, y }) => `${x} ${y}`)
-          .join('L')}`;
-      }
-    });
-  }
-  byId('clip-box').setAttribute('d', path);
+  const cuts = cloud && String(state.clip.slice(0, 2)) !== String(NO_CLIP.slice(0, 2));
+  byId('clip-box').setAttribute('d', cuts ? wireframe(corners(cloud.box(state.clip)), lens) : '');
   const at = marker && lens.project(marker);
   byId('marker').hidden = !at || at.depth <= lens.near;
   if (at) byId('marker').style.translate = `${at.x}px ${at.y}px`;

@@ -19,6 +19,7 @@ const PATHS = {
   piece: 'M5 12l7-7 7 7-7 7zM5 12h14M9 3l3 2M20.5 16c1.5 2 1.3 4 0 4s-1.5-2 0-4z',
   accept: circle(12, 12, 8.5) + 'M8 12.3l2.8 2.8L16 9.5',
   reject: circle(12, 12, 8.5) + 'M9 9l6 6M15 9l-6 6',
+  objects: 'M12 3l8 4.5v9L12 21l-8-4.5v-9zM4 7.5l8 4.5 8-4.5M12 12v9',
   crop: 'M7 3v14h14M3 7h14v14',
   unsure: circle(12, 12, 6.5) + circle(12, 12, 1) + 'M12 2.5V7M12 17v4.5M2.5 12H7M17 12h4.5',
   undo: 'M8.5 5 4 9.5 8.5 14M4 9.5h10.5a5 5 0 0 1 0 10H11',

@@ -3,7 +3,7 @@
 /** @import { Cloud } from './view/cloud.js' */
 
 /**
- * @typedef {{id: number, name: string, color: string, threshold: number, locked: boolean, saved: unknown[]}} LabelClass
+ * @typedef {{id: number, name: string, color: string, threshold: number, locked: boolean, countable: boolean, saved: unknown[]}} LabelClass
  * @typedef {object} SceneInfo
  * @property {number} id
  * @property {string} name
@@ -39,10 +39,22 @@
  * @property {boolean} mayOpenPaths
  * @property {string[]} suffixes
  * @property {Record<string, string>} exports
+ * @property {string[]} objectExports Those that hold nothing but objects.
  * @property {string[]} units
  * @property {string[]} upAxes
  * @property {string[]} palette
  * @property {string} user
+ *
+ * @typedef {object} Thing An object in the scene.
+ * @property {number} id 0 while it is only proposed.
+ * @property {number} label
+ * @property {number} score
+ * @property {number[]} box As in `view/box.js`.
+ * @property {boolean} adjusted Whether someone set the box.
+ * @property {number} place In the server's list, from 1: its value in the cloud's layer of objects.
+ * @property {string} color
+ * @property {boolean} [sent] Settled in this tab, and not listed again since.
+ * @property {boolean} [gone] Likewise rejected.
  *
  * @typedef {'rgb' | 'height' | 'intensity' | 'label' | 'prediction' | 'uncertainty'} ColorBy
  * @typedef {[number, number][]} Clip Per axis, the kept range as fractions of the scene's box.
@@ -101,6 +113,14 @@ export const state = {
   clip: NO_CLIP,
   colorBy: /** @type {ColorBy} */ ('rgb'),
   showProposals: true,
+
+  /** The settled objects, then the proposed ones; null until they have been fetched. */
+  objects: /** @type {Thing[] | null} */ (null),
+  /** The places of the chosen objects, in the order they were chosen. */
+  chosen: /** @type {number[]} */ ([]),
+  /** The chosen object's box while a handle is held. */
+  draft: /** @type {number[] | null} */ (null),
+  onlyCurrent: false,
 };
 
 /** @typedef {keyof typeof state} Key */

@@ -160,7 +160,7 @@ function show(cloud, layers) {
 }
 
 /** Calls made while `task` runs share one more run after it. @param {() => Promise<void>} task */
-function oneAtATime(task) {
+export function oneAtATime(task) {
   let last = Promise.resolve();
   let queued = false;
   return () => {

@@ -6,14 +6,15 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Body, Request, Response, UploadFile
+from fastapi import APIRouter, Body, Query, Request, Response, UploadFile
 from fastapi.responses import HTMLResponse
 
 import coseg
+from coseg.io.export import OBJECT_EXPORTS
 from fspcs_app.assist.jobs import patiently
 from fspcs_app.errors import Refused
 from fspcs_app.outputs import report
-from fspcs_app.outputs.export import export_classes, export_dataset
+from fspcs_app.outputs.export import Wanted, export_classes, export_dataset
 from fspcs_app.project import Project, classes, edits, uploads
 from fspcs_app.project.records import Editor
 from fspcs_app.web.scene_routes import outcome
@@ -49,6 +50,7 @@ def state(work: Work, request: Request, known: str = "") -> Response:
             "mayOpenPaths": work.may_open_paths,
             "suffixes": coseg.SUFFIXES,
             "exports": coseg.EXPORTS,
+            "objectExports": OBJECT_EXPORTS,
             "units": list(coseg.UNITS),
             "upAxes": list(coseg.UP_AXES),
             "palette": classes.PALETTE,
@@ -175,8 +177,8 @@ def retry(work: Work) -> None:
 
 
 @router.get("/download")
-def download_dataset(work: Work, to: str = "same", proposals: bool = True) -> Response:
-    return download(lambda folder: export_dataset(work.assistant, folder, to, with_proposals=proposals))
+def download_dataset(work: Work, wanted: Annotated[Wanted, Query()]) -> Response:
+    return download(lambda folder: export_dataset(work.assistant, folder, wanted))
 
 
 @router.get("/report.html")

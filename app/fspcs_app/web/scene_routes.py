@@ -13,7 +13,7 @@ from fspcs_app.assist.assistant import Proposals, Untaught
 from fspcs_app.assist.jobs import Priority
 from fspcs_app.assist.previews import draw_previews
 from fspcs_app.errors import NotSaved, Refused
-from fspcs_app.outputs.export import export_scene
+from fspcs_app.outputs.export import Wanted, export_scene
 from fspcs_app.outputs.thumbnail import thumbnail
 from fspcs_app.project import classes, edits
 from fspcs_app.project.facts import Facts
@@ -26,15 +26,21 @@ from fspcs_app.web.workspace import RawBody, Who, Work, Workspace
 Rows = TypeVar("Rows", int, np.ndarray)
 
 
-async def _must_exist(work: Work, scene: int) -> None:
+async def must_exist(work: Work, scene: int) -> None:
     work.project.catalog[scene]
 
 
-router = APIRouter(prefix="/scenes/{scene}", dependencies=[Depends(_must_exist)])
+router = APIRouter(prefix="/scenes/{scene}", dependencies=[Depends(must_exist)])
 
 
 def outcome(action: Action) -> dict[str, object]:
     return {"title": action.title, "changed": sum(len(change.rows) for change in action.rows)}
+
+
+def check_hash(work: Workspace, scene: int, hash: str) -> None:
+    """`hash` is that of the scene on the screen."""
+    if hash.partition(".")[0] != work.project.catalog[scene].hash:
+        raise Refused("Not applied: the server now has another project. Reload the page.")
 
 
 @router.get("/points")
@@ -117,9 +123,8 @@ def _remember(work: Workspace, found: Proposals) -> None:
 def edit(
     work: Work, who: Who, scene: int, hash: str, verb: edits.Verb, body: RawBody, finish: bool = False
 ) -> object:
-    """The body is the rows, then each row's class. `hash` is that of the scene on the screen."""
-    if hash.partition(".")[0] != work.project.catalog[scene].hash:
-        raise Refused("Not applied: the server now has another project. Reload the page.")
+    """The body is the rows, then each row's class."""
+    check_hash(work, scene, hash)
     return outcome(work.project.history.do(who, edits.edit, scene, verb, *columns(body, 2), finish=finish))
 
 
@@ -130,10 +135,12 @@ def done(work: Work, who: Who, scene: int, done: bool) -> object:
 
 @router.post("/import")
 def import_labels(work: Work, who: Who, scene: int, unlabelled: int = -1, field: str | None = None) -> object:
-    found = coseg.read_labels(work.project.catalog.load(scene), unlabelled, field=field)
+    loaded = work.project.catalog.load(scene)
+    found = coseg.read_labels(loaded, unlabelled, field=field)
     if found is None:
         raise Refused("This scene's file has no field of labels.")
-    return outcome(work.project.history.do(who, classes.import_labels, scene, found))
+    instances = coseg.read_instances(loaded, found.labels)
+    return outcome(work.project.history.do(who, classes.import_labels, scene, found, instances))
 
 
 @router.post("/remove")
@@ -207,8 +214,8 @@ def picture(work: Work, scene: int) -> Response:
 
 
 @router.get("/download")
-def download_scene(work: Work, scene: int, to: str = "same", proposals: bool = True) -> Response:
-    return download(lambda folder: export_scene(work.assistant, scene, folder, to, with_proposals=proposals))
+def download_scene(work: Work, scene: int, wanted: Annotated[Wanted, Query()]) -> Response:
+    return download(lambda folder: export_scene(work.assistant, scene, folder, wanted))
 
 
 @router.get("/lost-fields")

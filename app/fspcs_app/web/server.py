@@ -10,7 +10,7 @@ from fastapi.staticfiles import StaticFiles
 from coseg import CosegError
 from fspcs_app.assist.jobs import Pending
 from fspcs_app.errors import Conflict, NotSaved
-from fspcs_app.web import project_routes, scene_routes
+from fspcs_app.web import object_routes, project_routes, scene_routes
 from fspcs_app.web.guard import Access, Guard
 from fspcs_app.web.wire import as_json
 from fspcs_app.web.workspace import Workspace
@@ -26,6 +26,7 @@ def create_app(workspace: Workspace, access: Access) -> FastAPI:
     app.state.workspace = workspace
     app.include_router(project_routes.router, prefix="/api")
     app.include_router(scene_routes.router, prefix="/api")
+    app.include_router(object_routes.router, prefix="/api")
     app.mount("/viewer", StaticFiles(directory=VIEWER))
     app.add_exception_handler(CosegError, _explain)
     app.add_exception_handler(Pending, _explain)

@@ -1,6 +1,7 @@
 /** Hands the left button to the current tool, and draws its cursor and outline. */
 
 import { byId, setText, toast } from '../dom.js';
+import { grip } from '../objects/tool.js';
 import { findClass, state, update, watch } from '../store.js';
 import { SOURCES } from '../view/cloud.js';
 import { ink, inkFault, TOOLS } from './tools.js';
@@ -49,7 +50,8 @@ export function startPointer(viewport) {
     if (tool.inks && applied.verb !== 'erase' && !readyToPaint(event)) return;
     canvas.setPointerCapture(event.pointerId);
     const projection = () => /** @type {NonNullable<Viewport['projection']>} */ (viewport.projection);
-    gesture = tool.start?.({ cloud, projection, at: viewport.place(event), ...applied }) ?? null;
+    const press = { cloud, projection, at: viewport.place(event), shift: event.shiftKey, ...applied };
+    gesture = tool.start?.(press) ?? null;
   });
   canvas.addEventListener('pointermove', (event) => {
     pointer = viewport.place(event);
@@ -57,6 +59,7 @@ export function startPointer(viewport) {
     const steps = event.getCoalescedEvents?.() ?? [];
     for (const step of steps.length ? steps : [event]) gesture?.move(viewport.place(step));
     drawCursor();
+    if (state.tool === 'objects' && !spaceHeld && grip(viewport.lens, pointer)) canvas.style.cursor = 'move';
     describeSoon();
   });
   canvas.addEventListener('lostpointercapture', () => {
@@ -131,7 +134,7 @@ function describe(viewport) {
       : rejected[row]
         ? denied
         : 'unlabelled';
-    const coordinates = cloud.filePosition(row).map((value) => value.toFixed(2));
+    const coordinates = cloud.toFile(cloud.position(row)).map((value) => value.toFixed(2));
     text = `${what} · ${coordinates.join(', ')}`;
   }
   setText('hover', text);

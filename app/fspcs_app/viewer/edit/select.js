@@ -4,6 +4,9 @@
 /** @typedef {[number, number]} Place */
 /** @typedef {{depth: number, through: boolean}} Reach How far below the visible surface to go. */
 
+/** Whether the pointer went far enough not to mean a click. @param {Place[]} path */
+export const isDrag = (path) => path.some(([x, y]) => Math.hypot(x - path[0][0], y - path[0][1]) > 6);
+
 /**
  * The rows under a round brush of `radius` pixels that moves from one place to another.
  * @param {Projection} projection @param {Place} from @param {Place} to @param {number} radius @param {Reach} reach

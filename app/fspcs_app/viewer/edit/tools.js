@@ -2,10 +2,11 @@
 
 import { get } from '../api.js';
 import { toast } from '../dom.js';
+import { pressOnObjects } from '../objects/tool.js';
 import { findClass, state, update } from '../store.js';
 import { discard, save, sent } from './outbox.js';
 import { decide, reviewable } from './review.js';
-import { insideOutline, underBrush } from './select.js';
+import { insideOutline, isDrag, underBrush } from './select.js';
 import { Edit } from './unsaved.js';
 
 /** @import { Cloud } from '../view/cloud.js' */
@@ -14,7 +15,7 @@ import { Edit } from './unsaved.js';
 /** @import { Verb } from './unsaved.js' */
 
 /**
- * @typedef {{cloud: Cloud, projection: () => Projection, at: Place, verb: Verb, label: number}} Press
+ * @typedef {{cloud: Cloud, projection: () => Projection, at: Place, verb: Verb, label: number, shift: boolean}} Press
  * @typedef {{move(to: Place): void, end(): unknown, cancel?(): unknown, outline?: Place[]}} Gesture
  * @typedef {object} Tool
  * @property {string} name
@@ -95,6 +96,13 @@ export const TOOLS = {
     key: 'x',
     hint: 'Click a striped piece that is wrong, or draw round several.',
     start: (press) => judge(press, 'reject'),
+  },
+  objects: {
+    name: 'Objects',
+    key: 'w',
+    options: ['depth'],
+    hint: 'Click or Tab to choose. Draw round a part to split it off. Shift: add points. Ctrl: remove them.',
+    start: (press) => pressOnObjects(press),
   },
   crop: {
     name: 'Clip to rectangle',
@@ -189,8 +197,7 @@ function judge(press, verb) {
   return {
     ...lasso,
     end() {
-      const isDrag = this.outline?.some(([x, y]) => Math.hypot(x - press.at[0], y - press.at[1]) > 6);
-      return reviewable() && (isDrag ? lasso.end.call(this) : click.end());
+      return reviewable() && (isDrag(this.outline ?? []) ? lasso.end.call(this) : click.end());
     },
   };
 }

@@ -105,6 +105,7 @@ export function editClass(id) {
     'aria-label': 'Name',
   });
   const color = make('input', { type: 'color', value: known.color, list: 'palette', 'aria-label': 'Colour' });
+  const countable = make('input', { type: 'checkbox', checked: known.countable });
   const target = make(
     'select',
     { 'aria-label': 'Merge into' },
@@ -118,6 +119,7 @@ export function editClass(id) {
       const settings = {
         ...(name.value !== known.name && { name: name.value }),
         ...(color.value !== known.color && { color: color.value }),
+        ...(countable.checked !== known.countable && { countable: countable.checked }),
       };
       return configure(id, settings, seen);
     };
@@ -130,6 +132,7 @@ export function editClass(id) {
     };
     return [
       form(apply, name, color, make('button', { class: 'primary' }, 'Save')),
+      make('label', { class: 'line' }, countable, 'Propose objects of this class'),
       make(
         'datalist',
         { id: 'palette' },

@@ -74,6 +74,7 @@ export function showOpen() {
 export function showDownloads() {
   const scene = state.view === 'dataset' ? undefined : currentScene();
   const proposals = make('input', { type: 'checkbox', checked: true });
+  const objects = make('input', { type: 'checkbox', checked: state.tool === 'objects' });
   const formats = Object.entries(state.server?.exports ?? {});
   const to = make(
     'select',
@@ -87,9 +88,14 @@ export function showDownloads() {
     warning.textContent = `This format has no room for ${lost.join(', ')}.`;
   };
   to.addEventListener('change', warn);
+  to.addEventListener(
+    'change',
+    () => (objects.checked ||= Boolean(state.server?.objectExports.includes(to.value))),
+  );
   warn();
   /** @param {string} path */
-  const from = (path) => () => fetchFile(path, { to: to.value, proposals: proposals.checked });
+  const from = (path) => () =>
+    fetchFile(path, { to: to.value, proposals: proposals.checked, objects: objects.checked });
   showDialog('Download', (close) => [
     make('label', { class: 'line' }, 'Format', to),
     warning,
@@ -107,6 +113,7 @@ export function showDownloads() {
       from('download'),
     ),
     make('label', { class: 'line' }, proposals, 'Include open proposals, marked as predicted'),
+    make('label', { class: 'line' }, objects, 'Include proposed objects, besides the accepted ones'),
   ]);
 }
 
@@ -121,7 +128,11 @@ export function showImport() {
   const taking = (unlabelled) => () => send(path, { query: { unlabelled, field: source.value } });
   showDialog('Import the file’s labels', (close) => [
     make('label', { class: 'line' }, 'Field', source),
-    make('p', {}, 'Points that you have marked here stay as they are. What does 0 mean in this file?'),
+    make(
+      'p',
+      {},
+      'Instance ids become objects. Points that you have marked here stay as they are. What does 0 mean in this file?',
+    ),
     choice('Background', 'None of the file’s classes. Files from fspcs are like this.', close, taking(-1)),
     choice(
       'Not annotated',

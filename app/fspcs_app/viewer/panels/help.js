@@ -13,6 +13,12 @@ const GESTURES = {
     ['Paint “not this class”', 'Shift+drag'],
     ['Erase with any tool', 'Ctrl+drag'],
   ],
+  'With the Objects tool': [
+    ['Choose several', 'Shift+click'],
+    ['Split off, or make an object', 'Drag round'],
+    ['Add points', 'Shift+drag'],
+    ['Remove points', 'Ctrl+drag'],
+  ],
   'Navigate in any tool': [
     ['Orbit', 'Right-drag', 'Space+drag'],
     ['Pan', 'Middle-drag', 'Shift+orbit'],

@@ -8,7 +8,7 @@ import { findClass, state, update, watch } from '../store.js';
 /** In metres: from a chair's seat to a tree's crown. */
 const DEPTHS = [0, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1, 2, 5, 10];
 const SIZES = [2, 3, 4, 6, 8, 11, 14, 18, 23, 29, 36, 45, 56, 70, 90, 120, 160];
-const GROUP_STARTS = ['brush', 'accept', 'crop'];
+const GROUP_STARTS = ['brush', 'accept', 'objects', 'crop'];
 
 /** @param {number[]} values @param {number} value @param {number} by */
 const stepped = (values, value, by) => values[values.indexOf(value) + by] ?? value;

@@ -66,6 +66,15 @@ export class Lens {
       depth,
     };
   }
+
+  /** The line of points that fall on a place of the screen. @param {number} x @param {number} y */
+  ray(x, y) {
+    const across = moved([0, 0, 0], this.right, (x - this.width / 2) / this.focal);
+    const aside = moved(across, this.up, (this.height / 2 - y) / this.focal);
+    if (this.flat) return { origin: moved(this.eye, aside, this.distance), direction: this.forward };
+    const along = moved(this.forward, aside, 1);
+    return { origin: this.eye, direction: along.map((value) => value / Math.hypot(...along)) };
+  }
 }
 
 export class Camera extends EventTarget {

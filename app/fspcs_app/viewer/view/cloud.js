@@ -36,11 +36,13 @@ export class Cloud {
       rejected: new Uint8Array(count),
       proposals: new Uint16Array(count),
       doubt: new Uint8Array(count),
+      /** The place of the row's object in `state.objects`, from 1. */
+      objects: new Uint16Array(count),
       /** What is drawn and what can be selected: the two always agree. */
       shown: new Uint8Array(count),
     };
     /** Raised when a layer changes, so that it is sent to the GPU only then. */
-    this.versions = { labels: 0, sources: 0, rejected: 0, proposals: 0, doubt: 0, shown: 0 };
+    this.versions = { labels: 0, sources: 0, rejected: 0, proposals: 0, doubt: 0, objects: 0, shown: 0 };
   }
 
   /** @param {Partial<Cloud['layers']>} layers */
@@ -61,12 +63,18 @@ export class Cloud {
     return [...this.shape.points.subarray(3 * row, 3 * row + 3)];
   }
 
-  /** In the file's own units and axes. @param {number} row */
-  filePosition(row) {
+  /** In the file's own units and axes. @param {number[]} point */
+  toFile(point) {
     const { origin, axes, scales } = this.shape;
     const position = [...origin];
-    this.position(row).forEach((metres, axis) => (position[axes[axis]] += metres / scales[axis]));
+    point.forEach((metres, axis) => (position[axes[axis]] += metres / scales[axis]));
     return position;
+  }
+
+  /** @param {number[]} position */
+  fromFile(position) {
+    const { origin, axes, scales } = this.shape;
+    return axes.map((theirs, axis) => (position[theirs] - origin[theirs]) * scales[axis]);
   }
 
   /** The row's label, or else its proposal. @param {number} row */

@@ -14,10 +14,11 @@ import { COLOR, COLOR_MODES, PLACE, TEXTURE_WIDTH } from './shaders.js';
  * @property {string} backdrop
  * @property {string} neutral The colour of points in the views that show only classes.
  * @property {{id: number, color: string}[]} classes
+ * @property {{colors: string[], settled: number} | null} objects Shown in place of the classes. The settled come first.
  */
 
-const LAYERS = /** @type {const} */ (['labels', 'sources', 'rejected', 'proposals', 'doubt']);
-const TEXTURES = ['pixels', 'colors', 'intensity', 'palette', ...LAYERS];
+const LAYERS = /** @type {const} */ (['labels', 'sources', 'rejected', 'proposals', 'doubt', 'objects']);
+const TEXTURES = ['pixels', 'colors', 'intensity', 'palette', 'tints', ...LAYERS];
 
 /** @param {string} color #rrggbb */
 const bytes = (color) => [1, 3, 5].map((at) => parseInt(color.slice(at, at + 2), 16));
@@ -88,6 +89,8 @@ export class Renderer {
       for (const { id, color } of look.classes) palette.set(bytes(color), 3 * id);
       this.#upload('palette', palette, 3);
     }
+    const tints = ['#000000', ...(look.objects?.colors ?? [])];
+    if (this.#isNew('tints', tints.join())) this.#upload('tints', Uint8Array.from(tints.flatMap(bytes)), 3);
     gl.bindFramebuffer(gl.FRAMEBUFFER, null);
     gl.bindVertexArray(null);
     gl.disable(gl.DEPTH_TEST);
@@ -96,6 +99,7 @@ export class Renderer {
       mode: COLOR_MODES.indexOf(look.colorBy),
       shading: Number(look.shading),
       showProposals: Number(look.showProposals),
+      settled: look.objects?.settled ?? -1,
       backdrop: bytes(look.backdrop).map((value) => value / 255),
       neutral: bytes(look.neutral).map((value) => value / 255),
     });

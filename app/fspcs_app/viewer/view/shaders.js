@@ -61,8 +61,10 @@ export const COLOR = [
 void main() { gl_Position = vec4(gl_VertexID == 1 ? 3.0 : -1.0, gl_VertexID == 2 ? 3.0 : -1.0, 0.0, 1.0); }`,
   `${HEADER}
 ${COLOR_MODES.map((name, index) => `const float ${name.toUpperCase()} = ${index}.0;`).join('\n')}
-uniform usampler2D pixels, colors, intensity, labels, sources, rejected, proposals, doubt, palette;
+uniform usampler2D pixels, colors, intensity, labels, sources, rejected, proposals, doubt, objects, palette, tints;
 uniform float mode, shading, showProposals;
+// How many of the objects are settled; negative where classes are shown instead.
+uniform float settled;
 uniform vec3 backdrop, neutral;
 out vec4 result;
 
@@ -96,6 +98,13 @@ bool isEdge(usampler2D layer, uint value) {
   return differs(layer, value, reach) || differs(layer, value, -reach)
     || differs(layer, value, reach.yx) || differs(layer, value, -reach.yx);
 }
+vec3 solid(vec3 color, vec3 tint) {
+  return tint * (0.88 + 0.24 * dot(color, vec3(0.3, 0.6, 0.1)));
+}
+vec3 striped(vec3 color, vec3 tint, bool atEdge) {
+  float stripe = mod((gl_FragCoord.x + gl_FragCoord.y) / pixelRatio, 8.0) < 2.5 ? 0.95 : 0.16;
+  return atEdge ? mix(tint, vec3(1.0), 0.55) : mix(color, tint, stripe);
+}
 
 void main() {
   uvec2 pixel = pixelAt(vec2(0.0));
@@ -103,16 +112,17 @@ void main() {
   uint row = pixel.x - 1u, label = look(labels, row).r;
   vec3 color = base(row, float(pixel.y & 255u) / 255.0);
   vec2 place = gl_FragCoord.xy / pixelRatio;
-  float light = dot(color, vec3(0.3, 0.6, 0.1));
 
-  if (label > 0u) {
-    color = vec3(look(palette, label)) / 255.0 * (0.88 + 0.24 * light);
+  if (settled >= 0.0) {
+    uint object = showProposals > 0.0 ? look(objects, row).r : 0u;
+    vec3 tint = vec3(look(tints, object)) / 255.0;
+    if (object > 0u) color = float(object) <= settled ? solid(color, tint) : striped(color, tint, isEdge(objects, object));
+  } else if (label > 0u) {
+    color = solid(color, vec3(look(palette, label)) / 255.0);
   } else {
     uint proposal = showProposals > 0.0 && mode != LABEL && mode != UNCERTAINTY ? look(proposals, row).r : 0u;
     if (proposal > 0u) {
-      vec3 tint = vec3(look(palette, proposal)) / 255.0;
-      float stripe = mod(place.x + place.y, 8.0) < 2.5 ? 0.95 : 0.16;
-      color = isEdge(proposals, proposal) ? mix(tint, vec3(1.0), 0.55) : mix(color, tint, stripe);
+      color = striped(color, vec3(look(palette, proposal)) / 255.0, isEdge(proposals, proposal));
     } else if (look(rejected, row).r > 0u && look(sources, row).r == 1u) {
       bool line = mod(place.x + place.y, 8.0) < 1.0 || mod(place.x - place.y, 8.0) < 1.0;
       color = line ? vec3(0.62, 0.66, 0.74) : mix(color, vec3(0.1, 0.11, 0.16), 0.8);

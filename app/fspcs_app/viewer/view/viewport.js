@@ -16,7 +16,8 @@ const LEAST_STEP = 400_000;
 
 /** The look that the theme and the display settings ask for. @returns {Look} */
 export function currentLook() {
-  const { colorBy, shading, showProposals, pointSize, theme, project } = state;
+  const { colorBy, shading, showProposals, pointSize, theme, project, tool, view } = state;
+  const things = state.objects ?? [];
   const colors =
     theme === 'dark'
       ? { backdrop: '#14171c', neutral: '#8f97a3' }
@@ -28,6 +29,10 @@ export function currentLook() {
     pointSize,
     ...colors,
     classes: project.classes.map(({ id, color }) => ({ id, color })),
+    objects:
+      tool === 'objects' && view === 'annotate'
+        ? { colors: things.map(({ color }) => color), settled: things.filter(({ id }) => id).length }
+        : null,
   };
 }
 
