@@ -87,8 +87,15 @@ def export_scene(
     values = label_columns(scene, labels, confidence, sources)
     instances = None if objects is None else objects.instances
     if to == "same":
-        given = {"labels": labels, "confidence": confidence, "sources": sources}
-        return write_scene(path, scene, **given, instances=instances, names=names)
+        return write_scene(
+            path,
+            scene,
+            labels=labels,
+            confidence=confidence,
+            sources=sources,
+            instances=instances,
+            names=names,
+        )
     if to in OBJECT_EXPORTS:
         return _export_objects(path, scene, to, objects, notes.names)
     if to in ("kitti", "scannet"):

@@ -6,8 +6,8 @@ from typer import Option
 
 import coseg
 from fspcs_app.commands import options
-from fspcs_app.commands.detection import DetectSettings, batch_for
 from fspcs_app.commands.naming import plan_outputs
+from fspcs_app.commands.object_batch import DetectSettings, batch_for
 from fspcs_app.commands.running import run_batch
 
 

@@ -39,7 +39,9 @@ def picture(scene: Scene, primitives: Objects) -> bytes:
     order = np.lexsort((seen[:, 2], coloured))
     for place, label in zip(pixels(seen[order]).tolist(), labels[order].tolist(), strict=True):
         pen.circle(place, 4 if label in colors else 2, colors.get(label, _GREY))
-    for corners, label in zip(pixels(box_corners(primitives.boxes) @ _VIEW.T), primitives.classes, strict=True):
+    for corners, label in zip(
+        pixels(box_corners(primitives.boxes) @ _VIEW.T), primitives.classes, strict=True
+    ):
         if label in colors:
             darker = tuple(round(0.7 * channel) for channel in ImageColor.getrgb(colors[label]))
             for edge in _EDGES:
