@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import settings
-from toy_rooms import NAMES, fspcs, toy_room, write_labelled
+from toy_rooms import NAMES, succeed, toy_room, write_labelled
 
 import coseg
 from fspcs_app import cli
@@ -86,5 +86,5 @@ def toy_data(tmp_path_factory):
     for seed in range(5):
         write_labelled(folder / "scenes" / f"{seed}.ply", *toy_room(seed), NAMES)
     options = "--fold", "orange,cyan", "--units", "m", "--up", "z"
-    fspcs("prepare", "scenes", folder / "scenes", "--out", folder / "data", *options)
+    succeed("prepare", "scenes", folder / "scenes", "--out", folder / "data", *options)
     return folder / "data"
