@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from coseg.detector.coding import pick
-from coseg.detector.layers import PrototypeAttention, MLP
+from coseg.detector.layers import MLP, PrototypeAttention
 from coseg.detector.prototypes import ClassTokens
 
 

@@ -1,12 +1,11 @@
 """A trained detector, and how it is run on a whole scene."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
-from pydantic import TypeAdapter
 from torch.nn.functional import normalize, one_hot
 
 from coseg.checkpoint import Checkpoint, open_checkpoint
@@ -50,21 +49,21 @@ class Detector:
         with open_checkpoint(Path(path), CONFIGURATION) as checkpoint:
             names, tensors = tuple(checkpoint.settings["names"]), dict(checkpoint.tensors)
             examples = Examples(tensors.pop("examples.features"), tensors.pop("examples.classes"))
-            config = TypeAdapter(NetworkConfig).validate_python(checkpoint.settings["network"])
+            config = NetworkConfig.model_validate(checkpoint.settings["network"])
             network = Network(config, len(names))
             network.load_state_dict(tensors)
         return cls(network.to(device), names, examples)
 
     def checkpoint(self) -> Checkpoint:
         examples = {f"examples.{name}": value for name, value in vars(self.examples).items()}
-        settings = {"names": self.names, "network": asdict(self.config)}
+        settings = {"names": self.names, "network": self.config.model_dump()}
         return Checkpoint(CONFIGURATION, settings, self.network.state_dict() | examples)
 
     def detect(self, scene: Scene, *, min_score: float = 0.5) -> list[Detection]:
         """One box and one class for each object, surest first, in a scene of any size and heading."""
         found = []
         for piece in self.pieces(scene):
-            candidates = self.candidates(piece.points)
+            candidates = self.candidates(piece.sampled(self.config.points, np.random.default_rng(0)))
             boxes = piece.restore(candidates.boxes)
             for box, scores in zip(boxes, candidates.scores, strict=True):
                 if scores.max() >= min_score and piece.answers_for(box[:3]):
@@ -83,8 +82,7 @@ class Detector:
         points = points[np.unique(voxelize(points, _VOXEL), return_index=True)[1]]
         for rows, bounds in rooms.cut(points, self.config.span):
             if len(rows) >= _FEWEST_POINTS:
-                chosen = rooms.sample(len(rows), self.config.points, np.random.default_rng(0))
-                yield rooms.Piece.of(points[rows[chosen]], bounds)
+                yield rooms.Piece.of(points[rows], bounds)
 
     @torch.no_grad()
     def candidates(self, points: np.ndarray) -> Candidates:

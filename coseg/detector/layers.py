@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from torch import Tensor, nn
 
-_HEADS = 4
+HEADS = 4
 _DROPOUT = 0.1
 
 
@@ -27,7 +27,7 @@ class PrototypeAttention(nn.Module):
 
     def __init__(self, width: int, *, attention_dropout: float = 0.0) -> None:
         super().__init__()
-        self.attention = nn.MultiheadAttention(width, _HEADS, attention_dropout, batch_first=True)
+        self.attention = nn.MultiheadAttention(width, HEADS, attention_dropout, batch_first=True)
         self.dropout = nn.Dropout(_DROPOUT)
         self.norm = nn.BatchNorm1d(width)
 

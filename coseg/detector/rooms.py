@@ -29,6 +29,9 @@ class Piece:
         angle = wall_angle(points)
         return cls(turned(points, -angle), origin, angle, bounds)
 
+    def sampled(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        return self.points[sample(len(self.points), count, rng)]
+
     def in_scene(self, points: np.ndarray) -> np.ndarray:
         return turned(points, self.angle) + self.origin
 

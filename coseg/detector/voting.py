@@ -4,7 +4,7 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from coseg.detector.bank import PrototypeBank
-from coseg.detector.layers import PrototypeAttention, MLP
+from coseg.detector.layers import MLP, PrototypeAttention
 
 
 class VoteModule(nn.Module):

@@ -16,8 +16,8 @@ class EpisodicLoss(nn.Module):
         super().__init__()
         self.network, self.ways = network, ways
 
-    def forward(self, batch: Batch) -> dict[str, Tensor]:
-        network = self.network
+    def forward(self, batch: Batch, epoch: int) -> dict[str, Tensor]:
+        network, batch = self.network, batch.to(self.network.coder.templates.device)
         proposals = network.propose(batch.points)
         if bank := network.voting.bank:
             owner = batch.owners_of(proposals.seeds.rows)[..., 0]

@@ -15,18 +15,10 @@ from coseg.detector.rooms import floor_height, sample, turned
 from coseg.errors import FileError
 from coseg.io.atomic import atomic_write
 from coseg.objects import box_contains
+from fspcs_training.detection.recipe import Augmentation
 
 VERSION = 1
 _OWNERS = 3
-
-
-@dataclass(frozen=True)
-class Augmentation:
-    """Each of the axes in `flips` (0 for x, 1 for y) is mirrored half of the time."""
-
-    flips: tuple[int, ...] = (0, 1)
-    degrees: float = 5
-    scaling: float = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,6 +120,9 @@ class Batch(NamedTuple):
             padded([scene.boxes for scene in scenes], 0),
             padded([scene.classes for scene in scenes], -1),
         )
+
+    def to(self, device: torch.device) -> "Batch":
+        return Batch(*(values.to(device) for values in self))
 
     def owners_of(self, rows: Tensor) -> Tensor:
         """(B, S, 3) which of the B x M boxes these (B, S) of the B x N points belong to, or -1."""

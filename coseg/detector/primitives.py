@@ -1,0 +1,89 @@
+"""The geometric primitives that a trained bank has found: where in a scene each prototype is at home."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+
+from coseg.detector.inference import Detector
+from coseg.errors import CosegError
+from coseg.objects import Objects, box_contains
+from coseg.pointops import group_mean, knn
+from coseg.scene import Scene
+
+_PASSES = 32  # each on another sample of the points, since one has too few seeds to outline a part
+_BOX_MARGIN = 0.1  # metres added to the sides of a detected box, which seldom fits exactly
+
+
+def find_primitives(
+    detector: Detector, scene: Scene, *, similarity: float, radius: float, fewest: int, everywhere: bool
+) -> Objects:
+    """Clusters of points that have the same nearest prototype. Class k stands for prototype k - 1.
+
+    A cluster's score is its mean cosine similarity to the prototype.
+
+    Args:
+        similarity: The least cosine of a point that is kept.
+        radius: DBSCAN's, in metres.
+        fewest: DBSCAN's count of points.
+        everywhere: Look at the whole scene, not only inside the detected objects.
+    """
+    places, cosines, prototypes = _probe(detector, scene)
+    wanted = scene.valid & everywhere
+    for found in [] if everywhere else detector.detect(scene):
+        wanted |= box_contains(found.box + np.array([0, 0, 0, 1, 1, 1, 0]) * _BOX_MARGIN, scene.points)
+
+    clusters = np.zeros(len(places), int)  # from 1
+    for prototype in np.unique(prototypes):
+        own = np.flatnonzero((prototypes == prototype) & (cosines >= similarity))
+        local = dbscan(places[own], radius, fewest)
+        clusters[own[local >= 0]] = clusters.max() + 1 + local[local >= 0]
+
+    labels, instances = np.zeros((2, len(scene)), int)
+    if not clusters.any():
+        return Objects.fit(scene, labels, instances)
+    gaps, nearest = (values[:, 0] for values in knn(places, scene.points[wanted], 1))
+    labels[wanted], instances[wanted] = prototypes[nearest] + 1, clusters[nearest] * (gaps <= radius)
+    objects = Objects.fit(scene, labels, instances)
+    return replace(objects, scores=group_mean(cosines, clusters)[objects.ids])
+
+
+@torch.no_grad()
+def _probe(detector: Detector, scene: Scene) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """(n, 3) distinct places of seeds, with the (n,) cosine and index of each one's nearest prototype."""
+    bank, rng = detector.network.voting.bank, np.random.default_rng(0)
+    if bank is None:
+        raise CosegError(
+            f"A {detector.config.method} detector has no bank of prototypes. Give --model a prototypical one."
+        )
+    probes = [(np.zeros((0, 3)), np.zeros(0), np.zeros(0, int))]
+    for piece in detector.pieces(scene):
+        for _ in range(_PASSES):
+            points = torch.tensor(piece.sampled(detector.config.points, rng), device=detector.device)
+            seeds = detector.network.backbone(points[None])
+            cosines, prototypes = (values.cpu().numpy() for values in bank.nearest(seeds.features[0]))
+            places = piece.in_scene(seeds.positions[0].cpu().numpy())
+            own = piece.answers_for(places)
+            probes.append((places[own], cosines[own], prototypes[own]))
+    places, cosines, prototypes = map(np.concatenate, zip(*probes, strict=True))
+    first = np.unique(places, axis=0, return_index=True)[1]
+    return places[first], cosines[first], prototypes[first]
+
+
+def dbscan(points: np.ndarray, radius: float, fewest: int) -> np.ndarray:
+    """(n,) cluster of each of (n, 3) points, from 0; -1 for noise.
+
+    A core point has `fewest` points within the radius, itself included.
+    """
+    first, second = KDTree(points).query_pairs(radius, output_type="ndarray").T
+    first, second = np.append(first, second), np.append(second, first)
+    core = np.bincount(first, minlength=len(points)) + 1 >= fewest
+    inner, border = core[first] & core[second], core[first] & ~core[second]
+    graph = csr_array((np.ones(inner.sum()), (first[inner], second[inner])), shape=(len(points),) * 2)
+    clusters = np.full(len(points), -1)
+    clusters[core] = np.unique(connected_components(graph, directed=False)[1][core], return_inverse=True)[1]
+    clusters[second[border]] = clusters[first[border]]
+    return clusters
