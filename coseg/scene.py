@@ -51,12 +51,17 @@ class Scene:
     remarks: tuple[str, ...] = ()
 
     @classmethod
-    def from_arrays(cls, points: np.ndarray, colors: np.ndarray | None = None) -> "Scene":
-        """A scene from (N, 3) coordinates in metres, z up, and optional (N, 3) uint8 colours."""
-        columns = [*points.T] if colors is None else [*points.T, *colors.T]
-        names = ["x", "y", "z", *RGB][: len(columns)]
-        kinds = [(name, values.dtype) for name, values in zip(names, columns, strict=True)]
-        return cls(Path("<arrays>"), np.asarray(np.rec.fromarrays(columns, kinds)))
+    def from_arrays(
+        cls, points: np.ndarray, colors: np.ndarray | None = None, intensity: np.ndarray | None = None
+    ) -> "Scene":
+        """From (N, 3) coordinates in metres, z up, and optional (N, 3) uint8 colours and (N,) intensity."""
+        columns = dict(zip("xyz", points.T, strict=True))
+        if colors is not None:
+            columns |= dict(zip(RGB, colors.T, strict=True))
+        if intensity is not None:
+            columns["intensity"] = intensity
+        kinds = [(name, values.dtype) for name, values in columns.items()]
+        return cls(Path("<arrays>"), np.asarray(np.rec.fromarrays(list(columns.values()), kinds)))
 
     def __len__(self) -> int:
         return len(self.fields)

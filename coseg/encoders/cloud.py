@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
+from coseg.encoders.ground import height_above_ground
 from coseg.pointops import group_mean, knn, voxelize
 from coseg.scene import Scene
 
 VOXEL = 0.025
 MAX_VOXELS = 1_000_000
 _COARSEST_VOXEL = 0.15
-_GROUND_CELL = 1.0
 _NEIGHBOURS = 12
 _ROOM_WIDTH = 20.0
 _SPARSE_SPACING = 0.1
@@ -26,6 +26,7 @@ class Cloud:
         voxel_of_row: (N,) index of each scene row's point; -1 on invalid rows.
         points: (n, 3) float32, with the floor at z = 0.
         colors: (n, 3) float32 in 0..1, or None.
+        intensity: (n,) float32 in 0..1 where there is no colour, or None.
         normals: (n, 3) float32, of arbitrary sign.
         spacing: (n,) float32 distance to the fourth neighbour.
         neighbours: (n, 12) indices, nearest first, the point itself included.
@@ -35,25 +36,22 @@ class Cloud:
     voxel_of_row: np.ndarray
     points: np.ndarray
     colors: np.ndarray | None
+    intensity: np.ndarray | None
     normals: np.ndarray
     spacing: np.ndarray
     neighbours: np.ndarray
 
+    @property
+    def is_survey(self) -> bool:
+        """Whether this is a wide, sparse scene that was shrunk, such as airborne lidar gives."""
+        return self.unit > 1
+
     @cached_property
     def heights(self) -> np.ndarray:
-        """(n,) above the floor; in a scene wider than a room, above the ground nearby, which may slope."""
-        if _extent(self.points) <= _ROOM_WIDTH:
+        """(n,) above the floor; outside a room, above the ground nearby, which may slope."""
+        if _extent(self.points) <= _ROOM_WIDTH and not self.is_survey:
             return self.points[:, 2]
-        column = voxelize(self.points * np.array([1, 1, 0], np.float32), _GROUND_CELL)
-        lowest = np.full(column.max() + 1, np.inf, np.float32)
-        np.minimum.at(lowest, column, self.points[:, 2])
-        centres = group_mean(self.points[:, :2], column)
-        # Eroding and then dilating takes off what stands on the ground and leaves slopes as they are.
-        around = knn(centres, centres, 25)[1]
-        ground = np.sort(lowest[around], axis=1)[:, 1][around].max(axis=1)
-        distances, nearest = knn(centres, self.points[:, :2], 4)
-        ground = np.average(ground[nearest], axis=1, weights=1 / (distances + 0.1) ** 2)
-        return (self.points[:, 2] - ground).astype(np.float32)
+        return height_above_ground(self.points, 0.6 if self.is_survey else 1.0)
 
 
 def surface_area(points: np.ndarray) -> float:
@@ -61,29 +59,34 @@ def surface_area(points: np.ndarray) -> float:
     return float(voxelize(points, 0.1).max() + 1) / 100
 
 
-def make_cloud(scene: Scene) -> Cloud:
-    rows, colors = _samples(scene)
-    unit = _choose_unit(rows)
+def make_cloud(scene: Scene, unit: float | None = None) -> Cloud:
+    """Thin a scene. `unit`, in metres, is by default chosen from the scene's size and spacing."""
+    rows, colors = samples(scene)
+    fixed, unit = unit is not None, unit or _choose_unit(rows)
     size = VOXEL * unit
     voxel = voxelize(rows, size)
     # A large scene gets coarser voxels but keeps its scale, so that it still compares with small ones.
     while (count := voxel.max() + 1) > MAX_VOXELS:
         size *= max(1.1, (count / MAX_VOXELS) ** 0.5)
         voxel = voxelize(rows, size)
-    while size / unit > _COARSEST_VOXEL:
+    while size / unit > _COARSEST_VOXEL and not fixed:
         unit *= 10
     points = (group_mean(rows, voxel) / unit).clip(-1e5, 1e5).astype(np.float32)
     points[:, 2] -= _floor_height(points[:, 2])
 
     voxel_of_row = np.full(len(scene), -1, np.int32)
     voxel_of_row[scene.valid] = voxel[: np.count_nonzero(scene.valid)]
+    intensity = None
     if colors is not None:
         colors = group_mean(colors.astype(np.float32), voxel) / 255
+    elif scene.intensity is not None and not scene.surface:
+        intensity = group_mean(scene.intensity[scene.valid], voxel)
     distances, neighbours = knn(points, points, _NEIGHBOURS)
     neighbours = neighbours.astype(np.int32)
     normals = principal_axes(points[neighbours])[1][:, :, 0]
     spacing = np.maximum(distances[:, 4], VOXEL).astype(np.float32)
-    return Cloud(unit, voxel_of_row, points, colors, np.ascontiguousarray(normals), spacing, neighbours)
+    normals = np.ascontiguousarray(normals)
+    return Cloud(unit, voxel_of_row, points, colors, intensity, normals, spacing, neighbours)
 
 
 def principal_axes(patches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -93,7 +96,7 @@ def principal_axes(patches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.sqrt(variances.clip(1e-10)), axes
 
 
-def _samples(scene: Scene) -> tuple[np.ndarray, np.ndarray | None]:
+def samples(scene: Scene) -> tuple[np.ndarray, np.ndarray | None]:
     """(m, 3) points and uint8 colours: the valid rows, then any points on a coarse mesh's faces."""
     points, colors = scene.points[scene.valid], None if scene.colors is None else scene.colors[scene.valid]
     if surface := scene.surface:
