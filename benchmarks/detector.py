@@ -43,7 +43,7 @@ def measure(work, name, seed):
 
 def main(work):
     if not (work / "data").exists():
-        print(generated.prepare(work / "data", 400, 100))
+        print(generated.prepare(work / "data", 300, 100))
     figures = np.array([[measure(work, name, seed) for name in METHODS] for seed in SEEDS])
     print("| Method | Novel AP25 | Novel AP50 | Base AP25 | Base AP50 |\n|---|---|---|---|---|")
     for name, row in zip(METHODS, figures.transpose(1, 2, 0), strict=True):

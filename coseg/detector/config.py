@@ -27,6 +27,7 @@ class NetworkConfig(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False)
         points: How many points of a scene are read.
         levels: Of the backbone. The centres of the third from last are the seeds.
         seed_width: Of seeds, votes and the bank's prototypes.
+        momentum: The share of itself that a prototype keeps at each training step.
         proposals: How votes are grouped.
         heading_bins: 1 for boxes that lie along the walls.
         shots: Labelled objects of each novel class.
@@ -39,6 +40,7 @@ class NetworkConfig(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False)
     seed_width: PositiveInt
     bank_size: PositiveInt
     assignment: Assignment
+    momentum: float = Field(ge=0, lt=1)
     proposals: Level
     heading_bins: PositiveInt
     shots: PositiveInt

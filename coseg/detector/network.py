@@ -32,9 +32,9 @@ class Network(nn.Module):
         super().__init__()
         self.config = config
         prototypical, width = config.method == "prototypical", config.seed_width
-        bank = PrototypeBank(config.bank_size, width, assignment=config.assignment) if prototypical else None
+        bank = PrototypeBank(config.bank_size, width, assignment=config.assignment, momentum=config.momentum)
         self.backbone = Backbone(config.levels, width)
-        self.voting = VoteModule(width, bank)
+        self.voting = VoteModule(width, bank if prototypical else None)
         self.grouping = SetAbstraction(config.proposals, width)
         self.coder = BoxCoder(classes, config.heading_bins)
         width, code = config.proposals.widths[-1], sum(self.coder.widths)

@@ -37,7 +37,7 @@ def fs_sunrgbd(source: Release, out: Out) -> None:
 
 def fs_generated(
     out: Out,
-    rooms: Annotated[int, Option(metavar="N", min=1, help="Rooms to train on.")] = 400,
+    rooms: Annotated[int, Option(metavar="N", min=1, help="Rooms to train on.")] = 300,
     validation: Annotated[int, Option(metavar="N", min=0, help="Rooms to score on.")] = 100,
 ) -> None:
     """Generate rooms with boxes, for the detector."""

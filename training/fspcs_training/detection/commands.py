@@ -127,6 +127,8 @@ class _Run:
     def _validate(self) -> dict[str, float]:
         scores = class_scores(self._detector(), self.dataset.validation)
         means = mean_scores(scores, [self.names[key] for key in self.novel])
+        # The first figure picks the best checkpoint, which the novel classes must have no say in.
+        means = {"base": dict.fromkeys(THRESHOLDS, 0.0)} | means
         return {f"{group} {name}": value for group, row in means.items() for name, value in row.items()}
 
 
