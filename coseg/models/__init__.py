@@ -10,6 +10,8 @@ from coseg.checkpoint import open_checkpoint
 from coseg.encoders import EncodedScene
 from coseg.errors import CosegError
 from coseg.models.default import DefaultModel, DefaultWeights
+from coseg.models.paper import PaperModel
+from coseg.models.paper_network import PaperNetwork
 from coseg.scene import Scene
 from coseg.support import Example, Shot
 
@@ -39,7 +41,11 @@ class Model(Protocol):
 
 
 def open_model(path: Path, device: torch.device, image_model: str | Path | None) -> Model:
-    with open_checkpoint(path, "default") as checkpoint:
+    with open_checkpoint(path, "default", "paper") as checkpoint:
+        if checkpoint.configuration == "paper":
+            if image_model:
+                raise CosegError(f"{path}: this model uses no image model. Leave out --image-model.")
+            return PaperModel(PaperNetwork.from_checkpoint(checkpoint), device)
         weights = DefaultWeights.from_checkpoint(checkpoint)
     return DefaultModel(weights, device, image_model)
 
