@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -52,8 +53,9 @@ def train(values: Mapping[str, Any], data: Path, out: Path, device: str | None) 
         pretrained = config.pretrained
         if pretrained is None:
             own = ("data", "fold", "points", "voxel", "backbone", "augmentation", "pretraining")
+            # On a copy, so that the episodes keep plain batch norm where this stage synchronises it.
             job = pretraining_job(
-                network, sampler, config.pretraining, {name: settings[name] for name in own}
+                deepcopy(network), sampler, config.pretraining, {name: settings[name] for name in own}
             )
             yield from fit(job, config.pretraining.schedule, first, team)
             pretrained = first / (BEST if job.validate else LAST)
