@@ -188,13 +188,18 @@ def test_the_primitives_command(fspcs, run, tmp_path):
         assert (pixels == ImageColor.getrgb(PALETTE[0])).all(axis=-1).any() == bool(boxes)
         return boxes
 
+    def lies_on_the_floor(box):
+        return box["centroid"]["z"] + box["dimensions"]["height"] / 2 < 0.05
+
     inside = primitives("--similarity", 0.5)
     assert len({box["name"] for box in inside}) > 1
     for box in inside:
         assert 0.5 <= box["score"] <= 1
         assert np.linalg.norm(toy.boxes[:, :2] - list(box["centroid"].values())[:2], axis=1).min() < 0.7
+    assert not any(map(lies_on_the_floor, inside))
     assert "exists. Add --overwrite" in fspcs(*trained)[2]
     everywhere = primitives("--overwrite", "--similarity", 0, "--everywhere")
+    assert any(map(lies_on_the_floor, everywhere))
     assert sum(box["points"] for box in everywhere) > 1.5 * sum(box["points"] for box in inside)
     assert primitives("--overwrite", "--similarity", 1) == []
 

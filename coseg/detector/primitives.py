@@ -16,6 +16,7 @@ from coseg.scene import Scene
 
 _PASSES = 32  # each on another sample of the points, since one has too few seeds to outline a part
 _BOX_MARGIN = 0.1  # metres added to the sides of a detected box, which seldom fits exactly
+_FLOOR = 0.08  # metres high. A box takes in the floor under its object, which is no part of it.
 
 
 def find_primitives(
@@ -29,16 +30,19 @@ def find_primitives(
         similarity: The least cosine of a point that is kept.
         radius: DBSCAN's, in metres.
         fewest: DBSCAN's count of points.
-        everywhere: Look at the whole scene, not only inside the detected objects.
+        everywhere: Look at the whole scene, not only at the detected objects.
     """
-    places, cosines, prototypes = _probe(detector, scene)
-    wanted = scene.valid & everywhere
+    places, heights, cosines, prototypes = _probe(detector, scene)
+    wanted, inside = scene.valid & everywhere, np.zeros(len(places), bool)
     for found in [] if everywhere else detector.detect(scene):
-        wanted |= box_contains(found.box + np.array([0, 0, 0, 1, 1, 1, 0]) * _BOX_MARGIN, scene.points)
+        box = found.box + np.array([0, 0, 0, 1, 1, 1, 0]) * _BOX_MARGIN
+        wanted |= box_contains(box, scene.points)
+        inside |= box_contains(box, places)
+    kept = (cosines >= similarity) & (everywhere | inside & (heights > _FLOOR))
 
     clusters = np.zeros(len(places), int)  # from 1
     for prototype in np.unique(prototypes):
-        own = np.flatnonzero((prototypes == prototype) & (cosines >= similarity))
+        own = np.flatnonzero((prototypes == prototype) & kept)
         local = dbscan(places[own], radius, fewest)
         clusters[own[local >= 0]] = clusters.max() + 1 + local[local >= 0]
 
@@ -52,25 +56,26 @@ def find_primitives(
 
 
 @torch.no_grad()
-def _probe(detector: Detector, scene: Scene) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """(n, 3) distinct places of seeds, with the (n,) cosine and index of each one's nearest prototype."""
+def _probe(detector: Detector, scene: Scene) -> tuple[np.ndarray, ...]:
+    """(n, 3) distinct places of seeds; (n,) their heights, and the nearest prototype's cosine and index."""
     bank, rng = detector.network.voting.bank, np.random.default_rng(0)
     if bank is None:
         raise CosegError(
             f"A {detector.config.method} detector has no bank of prototypes. Give --model a prototypical one."
         )
-    probes = [(np.zeros((0, 3)), np.zeros(0), np.zeros(0, int))]
+    probes = [(np.zeros((0, 3)), np.zeros(0), np.zeros(0), np.zeros(0, int))]
     for piece in detector.pieces(scene):
         for _ in range(_PASSES):
             points = torch.tensor(piece.sampled(detector.config.points, rng), device=detector.device)
             seeds = detector.network.backbone(points[None])
             cosines, prototypes = (values.cpu().numpy() for values in bank.nearest(seeds.features[0]))
-            places = piece.in_scene(seeds.positions[0].cpu().numpy())
+            posed = seeds.positions[0].cpu().numpy()
+            places = piece.in_scene(posed)
             own = piece.answers_for(places)
-            probes.append((places[own], cosines[own], prototypes[own]))
-    places, cosines, prototypes = map(np.concatenate, zip(*probes, strict=True))
-    first = np.unique(places, axis=0, return_index=True)[1]
-    return places[first], cosines[first], prototypes[first]
+            probes.append((places[own], posed[own, 2], cosines[own], prototypes[own]))
+    columns = [np.concatenate(column) for column in zip(*probes, strict=True)]
+    first = np.unique(columns[0], axis=0, return_index=True)[1]
+    return tuple(column[first] for column in columns)
 
 
 def dbscan(points: np.ndarray, radius: float, fewest: int) -> np.ndarray:

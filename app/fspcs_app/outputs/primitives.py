@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from coseg import Scene
+from coseg.detector.rooms import turned, wall_angle
 from coseg.objects import Objects, box_corners
 from fspcs_app.project.classes import PALETTE
 
@@ -14,7 +15,7 @@ _SUPERSAMPLING = 2
 _MOST_POINTS = 60_000
 _GREY = "#d4d4d4"
 _EDGES = [(i + up, (i + 1) % 4 + up) for i in range(4) for up in (0, 4)] + [(i, i + 4) for i in range(4)]
-# Right, up and towards the viewer, who looks down at 45 degrees along no axis.
+# Right, up and towards the viewer, who looks down at 45 degrees, and along neither x nor y.
 _VIEW = np.array([[0.906, 0.423, 0], [-0.299, 0.641, 0.707], [0.299, -0.641, 0.707]])
 
 
@@ -25,7 +26,8 @@ def picture(scene: Scene, primitives: Objects) -> bytes:
     colors = dict(zip(classes[ranked].tolist(), PALETTE, strict=False))
 
     rows = np.random.default_rng(0).permutation(np.flatnonzero(scene.valid))[:_MOST_POINTS]
-    seen, labels = scene.points[rows] @ _VIEW.T, np.append(primitives.classes, 0)[primitives.places()[rows]]
+    view = turned(_VIEW, wall_angle(scene.points[rows]))  # so that no wall is seen edge on
+    seen, labels = scene.points[rows] @ view.T, np.append(primitives.classes, 0)[primitives.places()[rows]]
     low, high = np.percentile(seen[:, :2], [0.1, 99.9], axis=0)
     room = np.array([_WIDTH - _LEGEND, _HEIGHT])
     scale = _SUPERSAMPLING * min((room - 2 * _MARGIN) / np.maximum(high - low, 1e-6))
@@ -40,7 +42,7 @@ def picture(scene: Scene, primitives: Objects) -> bytes:
     for place, label in zip(pixels(seen[order]).tolist(), labels[order].tolist(), strict=True):
         pen.circle(place, 4 if label in colors else 2, colors.get(label, _GREY))
     for corners, label in zip(
-        pixels(box_corners(primitives.boxes) @ _VIEW.T), primitives.classes, strict=True
+        pixels(box_corners(primitives.boxes) @ view.T), primitives.classes, strict=True
     ):
         if label in colors:
             darker = tuple(round(0.7 * channel) for channel in ImageColor.getrgb(colors[label]))
