@@ -64,7 +64,7 @@ def evaluate(
 ) -> None:
     """Score a model on novel classes, by default in the setting that it was trained for.
 
-    Example: fspcs evaluate --model runs/s3dis-0/best.safetensors --data data/s3dis --out results
+    Example: fspcs evaluate --model run/episodes/best.safetensors --data data/s3dis --out results
     """
     from fspcs_training import prepared, settings
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from coseg import CosegError
 from coseg.models.paper_network import PaperNetwork
@@ -21,6 +21,8 @@ class Episodic(Settings, frozen=True):
     episodes: PositiveInt = 400
     held_out: NonNegativeInt = 1
     validation_episodes: PositiveInt = 200
+    background_weight: PositiveFloat = 0.1
+    ignore_novel: bool = True
     any_query: float = Field(0.0, ge=0, le=1)
 
 
@@ -44,7 +46,8 @@ def split_classes(sampler: Sampler, held_out: int) -> tuple[list[int], list[int]
 def episodic_job(network: PaperNetwork, sampler: Sampler, stage: Episodic, settings: dict) -> Job:
     blocks, plain = sampler.blocks, replace(sampler, augmentation=None)
     targets, held = split_classes(sampler, stage.held_out)
-    learner = Learner(network, blocks.names, unknown=[*blocks.novel(sampler.setting.fold), *held])
+    unknown = [*blocks.novel(sampler.setting.fold), *held] if stage.ignore_novel else []
+    learner = Learner(network, blocks.names, unknown, stage.background_weight)
 
     def validate() -> dict[str, float]:
         rng, overlaps = np.random.default_rng(stage.schedule.seed), Overlaps()

@@ -13,15 +13,19 @@ from coseg.models.paper_network import Embedding, PaperNetwork
 from coseg.pointops.batched import Clouds, interpolate
 from fspcs_training.segmentation.episodes import IGNORED, Drawn, Sample, numbered
 
-_BACKGROUND_WEIGHT = 0.1
-
 
 class Learner(nn.Module):
     """`names` are the dataset's classes by id. The few-shot loss passes over the points of `unknown` ones."""
 
-    def __init__(self, network: PaperNetwork, names: dict[int, str], unknown: Sequence[int] = ()) -> None:
+    def __init__(
+        self,
+        network: PaperNetwork,
+        names: dict[int, str],
+        unknown: Sequence[int] = (),
+        background_weight: float = 0.1,
+    ) -> None:
         super().__init__()
-        self.network, self.unknown = network, list(unknown)
+        self.network, self.unknown, self.background_weight = network, list(unknown), background_weight
         # By name, since a test may be on another dataset than the training. -2 is no label.
         ids = {name.casefold(): key for key, name in names.items()}
         self.base = [ids.get(name.casefold(), -2) for name in network.base_classes]
@@ -37,7 +41,7 @@ class Learner(nn.Module):
         queries, logits = self._logits(drawn, embedding, labels, calibrated=epoch > 0)
 
         truth = np.where(np.isin(labels, self.unknown), IGNORED, numbered(labels, drawn.classes))
-        weights = self._tensor(np.array([_BACKGROUND_WEIGHT] + [1] * ways, np.float32))
+        weights = self._tensor(np.array([self.background_weight] + [1] * ways, np.float32))
         coarse = deepest.clouds.first(ways)
         scores = network.backbone.classifier(deepest.features)[: len(coarse)]
         return {
