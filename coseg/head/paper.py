@@ -1,7 +1,7 @@
 """The paper's head: correlations with ordered prototypes (CMC), HCA with BPC, and a KPConv decoder."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import torch
 from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt
@@ -26,6 +26,7 @@ class PaperHeadConfig(BaseModel, frozen=True, extra="forbid"):
     layers: NonNegativeInt = 2
     calibration: bool = True
     momentum: float = Field(0.995, ge=0, le=1)
+    own_statistics: bool = False
 
 
 class Region(NamedTuple):
@@ -80,7 +81,8 @@ class CorrelationHead(FewShotHead):
         self.collapse = (
             nn.Sequential(nn.Flatten(), _mlp((ways + 1) * width, width)) if ways > 1 else _SlotSum(width)
         )
-        self.narrow, self.widen = _unary(width, width // 4), _unary(width // 4, width)
+        self.narrow = _Unary(width, width // 4, config.own_statistics)
+        self.widen = _Unary(width // 4, width, config.own_statistics)
         self.convolve = KPConv(width // 4, width // 4, influence, neighbours)
         self.classify = nn.Sequential(
             nn.Linear(width, width), nn.ReLU(), nn.Dropout(0.1), nn.Linear(width, ways + 1)
@@ -97,7 +99,7 @@ class CorrelationHead(FewShotHead):
         for layer in self.augment:
             parts = [layer(part, guide) for part, guide in zip(parts, guides, strict=True)]
         x = self.collapse(torch.cat(parts))
-        return self.classify(x + self.widen(self.convolve(queries, self.narrow(x))))
+        return self.classify(x + self.widen(self.convolve(queries, self.narrow(x, queries)), queries))
 
 
 class _SlotSum(nn.Module):
@@ -115,7 +117,23 @@ def _mlp(inputs: int, outputs: int) -> nn.Module:
     return nn.Sequential(nn.Linear(inputs, 4 * inputs), nn.ReLU(), nn.Linear(4 * inputs, outputs))
 
 
-def _unary(inputs: int, outputs: int) -> nn.Module:
-    return nn.Sequential(
-        nn.Linear(inputs, outputs, bias=False), nn.BatchNorm1d(outputs, momentum=0.02), nn.LeakyReLU(0.2)
-    )
+class _Unary(nn.ModuleList):
+    """A linear map, batch norm and activation.
+
+    A training batch is one episode's queries, so the norm centres each episode's correlations. Running
+    statistics cannot do that in a test; with `own_statistics`, each cloud is normalised by its own.
+    """
+
+    def __init__(self, inputs: int, outputs: int, own_statistics: bool) -> None:
+        super().__init__([nn.Linear(inputs, outputs, bias=False), nn.BatchNorm1d(outputs, momentum=0.02)])
+        self.own_statistics = own_statistics
+
+    def forward(self, x: Tensor, clouds: Clouds) -> Tensor:
+        linear, norm = self
+        parts = clouds.split(linear(x)) if self.own_statistics else [linear(x)]
+        return functional.leaky_relu(torch.cat([self._normalise(norm, part) for part in parts]), 0.2)
+
+    def _normalise(self, norm: Any, x: Tensor) -> Tensor:
+        if self.own_statistics and not self.training and len(x) > 1:
+            return functional.batch_norm(x, None, None, norm.weight, norm.bias, training=True)
+        return norm(x)
