@@ -1,7 +1,7 @@
 """The paper's head: correlations with ordered prototypes (CMC), HCA with BPC, and a KPConv decoder."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import torch
 from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt
@@ -51,7 +51,7 @@ class FewShotHead(nn.Module):
     def forward(
         self, classes: Tensor, background: Tensor, queries: Clouds, features: Tensor, guidance: Tensor | None
     ) -> Tensor:
-        """(n, 1 + N) logits, background first, for (n, D) features. Each query cloud is on its own.
+        """(n, 1 + N) logits, background first, for (n, D) features.
 
         `classes` and `background` are (N, P, D), from each way's shots; `guidance` is (n,), for BPC.
         """
@@ -81,8 +81,8 @@ class CorrelationHead(FewShotHead):
         self.collapse = (
             nn.Sequential(nn.Flatten(), _mlp((ways + 1) * width, width)) if ways > 1 else _SlotSum(width)
         )
-        self.narrow = _Unary(width, width // 4, config.own_statistics)
-        self.widen = _Unary(width // 4, width, config.own_statistics)
+        norm = _OwnNorm if config.own_statistics else nn.BatchNorm1d
+        self.narrow, self.widen = _unary(width, width // 4, norm), _unary(width // 4, width, norm)
         self.convolve = KPConv(width // 4, width // 4, influence, neighbours)
         self.classify = nn.Sequential(
             nn.Linear(width, width), nn.ReLU(), nn.Dropout(0.1), nn.Linear(width, ways + 1)
@@ -99,7 +99,7 @@ class CorrelationHead(FewShotHead):
         for layer in self.augment:
             parts = [layer(part, guide) for part, guide in zip(parts, guides, strict=True)]
         x = self.collapse(torch.cat(parts))
-        return self.classify(x + self.widen(self.convolve(queries, self.narrow(x, queries)), queries))
+        return self.classify(x + self.widen(self.convolve(queries, self.narrow(x))))
 
 
 class _SlotSum(nn.Module):
@@ -117,23 +117,19 @@ def _mlp(inputs: int, outputs: int) -> nn.Module:
     return nn.Sequential(nn.Linear(inputs, 4 * inputs), nn.ReLU(), nn.Linear(4 * inputs, outputs))
 
 
-class _Unary(nn.ModuleList):
-    """A linear map, batch norm and activation.
+class _OwnNorm(nn.BatchNorm1d):
+    """Normalises a test's queries by their own statistics, as training does.
 
-    A training batch is one episode's queries, so the norm centres each episode's correlations. Running
-    statistics cannot do that in a test; with `own_statistics`, each cloud is normalised by its own.
+    A training batch is one episode, so the head learns to rely on each episode's being centred.
     """
 
-    def __init__(self, inputs: int, outputs: int, own_statistics: bool) -> None:
-        super().__init__([nn.Linear(inputs, outputs, bias=False), nn.BatchNorm1d(outputs, momentum=0.02)])
-        self.own_statistics = own_statistics
+    def forward(self, x: Tensor) -> Tensor:
+        if self.training or len(x) == 1:
+            return super().forward(x)
+        return functional.batch_norm(x, None, None, self.weight, self.bias, training=True)
 
-    def forward(self, x: Tensor, clouds: Clouds) -> Tensor:
-        linear, norm = self
-        parts = clouds.split(linear(x)) if self.own_statistics else [linear(x)]
-        return functional.leaky_relu(torch.cat([self._normalise(norm, part) for part in parts]), 0.2)
 
-    def _normalise(self, norm: Any, x: Tensor) -> Tensor:
-        if self.own_statistics and not self.training and len(x) > 1:
-            return functional.batch_norm(x, None, None, norm.weight, norm.bias, training=True)
-        return norm(x)
+def _unary(inputs: int, outputs: int, norm: type[nn.BatchNorm1d]) -> nn.Module:
+    return nn.Sequential(
+        nn.Linear(inputs, outputs, bias=False), norm(outputs, momentum=0.02), nn.LeakyReLU(0.2)
+    )
