@@ -49,6 +49,9 @@ class EncodingCache:
                     path.unlink()
 
     def _path(self, scene: Scene, encoder: str) -> Path:
-        return Path(
-            self.folder, f"{scene.working_hash}-{hashlib.sha256(encoder.encode()).hexdigest()[:16]}{_SUFFIX}"
-        )
+        digest = hashlib.sha256(encoder.encode())
+        if (
+            scene.colors is None and scene.intensity is not None
+        ):  # it is then drawn, but not in the scene's hash
+            digest.update(scene.intensity.data)
+        return Path(self.folder, f"{scene.working_hash}-{digest.hexdigest()[:16]}{_SUFFIX}")

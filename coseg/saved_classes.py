@@ -17,6 +17,7 @@ import numpy as np
 from coseg.encoders import EncodedScene
 from coseg.errors import FileError, LabelError
 from coseg.io.atomic import atomic_write
+from coseg.pointops import unit_rows
 from coseg.scene import Scene
 from coseg.segmenter import Segmenter
 from coseg.support import Example
@@ -24,6 +25,7 @@ from coseg.support import Example
 VERSION = 1
 SCENES_PER_CLASS = 3
 _ROWS_PER_SCENE = 50_000
+_DIRECTIONS, _MEASURES = ("features", "object_features", "kinds"), ("seams", "shapes", "bonds")
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,22 +107,23 @@ def _pack(example: Example) -> dict[str, np.ndarray]:
 
     arrays = encoded.to_arrays()
     arrays["superpoint_of_row"] = arrays["superpoint_of_row"][rows]
-    features = arrays["features"]
-    arrays["features"] = np.round(
-        127 * features / np.abs(features).max(axis=1, keepdims=True).clip(1e-9)
-    ).astype("i1")
-    arrays["seams"], arrays["shapes"] = arrays["seams"].astype("f2"), arrays["shapes"].astype("f2")
+    for name in _DIRECTIONS:
+        largest = np.abs(arrays[name]).max(axis=1, keepdims=True).clip(1e-9)
+        arrays[name] = np.round(127 * arrays[name] / largest).astype("i1")
+    arrays |= {name: arrays[name].astype("f2") for name in _MEASURES}
     arrays |= {"points": scene.points[rows], "labels": example.labels[rows]}
     if scene.colors is not None:
         arrays["rgb"] = scene.colors[rows]
+    elif scene.intensity is not None:
+        arrays["intensity"] = scene.intensity[rows].astype("f2")
     return arrays | {f"rejected/{key}": mask[rows] for key, mask in example.rejected.items()}
 
 
 def _unpack(arrays: dict[str, np.ndarray], model: Segmenter, same_encoder: bool) -> Example:
-    scene = Scene.from_arrays(arrays["points"], arrays.get("rgb"))
+    scene = Scene.from_arrays(arrays["points"], arrays.get("rgb"), arrays.get("intensity"))
     if same_encoder:
-        arrays |= {name: arrays[name].astype("f4") for name in ("features", "seams", "shapes")}
-        arrays["features"] /= np.linalg.norm(arrays["features"], axis=1, keepdims=True).clip(1e-9)
+        arrays |= {name: unit_rows(arrays[name].astype("f4")) for name in _DIRECTIONS}
+        arrays |= {name: arrays[name].astype("f4") for name in _MEASURES}
         encoded = EncodedScene.from_arrays(scene, arrays, model.encoder)
     else:
         encoded = model.encode(scene)

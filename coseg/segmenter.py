@@ -24,6 +24,7 @@ class Segmenter:
     Args:
         weights: A checkpoint; by default the one that ships.
         image_model: A hub name or a folder; by default the one that the weights were trained with.
+        quality: "standard", or "high", which looks at more and larger views; by default high on CUDA.
         device: A torch device; by default CUDA where there is one.
         cache: Where to keep encodings; by default nowhere.
     """
@@ -33,11 +34,12 @@ class Segmenter:
         weights: str | Path | None = None,
         *,
         image_model: str | Path | None = None,
+        quality: str | None = None,
         device: str | torch.device | None = None,
         cache: EncodingCache | None = None,
     ) -> None:
         self.device = choose_device(device)
-        self.model = open_model(Path(weights or DEFAULT_WEIGHTS), self.device, image_model)
+        self.model = open_model(Path(weights or DEFAULT_WEIGHTS), self.device, image_model, quality)
         self.encoder, self._cache = self.model.encoder, cache
         self._latest: Mapping[str, Shot] = {}
 

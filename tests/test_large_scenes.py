@@ -1,7 +1,7 @@
 import numpy as np
 
 import coseg
-from coseg.encoders import cloud
+from coseg.encoders import cloud, views
 from coseg.encoders.views import tiles
 
 
@@ -39,7 +39,7 @@ def test_a_sparse_survey_tile_is_shrunk_but_a_sparse_room_is_not():
 
 def test_tiles_share_out_every_point_once_and_overlap():
     thinned = cloud.make_cloud(hillside()[0])
-    parts = tiles.make_tiles(thinned)
+    parts = tiles.make_tiles(thinned, 12)
     assert len(parts) > 1
     assert sorted(np.concatenate([tile.rows[tile.within] for tile in parts])) == list(
         range(len(thinned.points))
@@ -49,9 +49,9 @@ def test_tiles_share_out_every_point_once_and_overlap():
 
 def test_a_tile_border_leaves_no_seam(monkeypatch, segmenter, meeting_room, dining_room):
     monkeypatch.setattr(tiles, "_TILE_AREA", 0.7 * cloud.surface_area(dining_room.scene.points))
-    monkeypatch.setattr(tiles, "_VIEWS_PER_TILE", 12)
+    monkeypatch.setattr(segmenter.model, "quality", views.Quality(12, 280))
     thinned, encoded = cloud.make_cloud(dining_room.scene), segmenter.encode(dining_room.scene)
-    first, _ = tiles.make_tiles(thinned)
+    first, _ = tiles.make_tiles(thinned, 12)
     inside = np.isin(thinned.voxel_of_row, first.rows[first.within])
 
     def change_of_look_across_the_border(encoded):

@@ -224,7 +224,7 @@ def test_chairs_painted_in_one_real_room_are_found_in_another(segmenter, shared_
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 def test_cuda_agrees_with_the_cpu(segmenter, meeting_room, dining_room):
-    labels, model = meeting_room.dabs(chair=1), coseg.Segmenter(device="cuda")
+    labels, model = meeting_room.dabs(chair=1), coseg.Segmenter(device="cuda", quality="standard")
     found = model.segment(
         model.encode(dining_room.scene), model.learn([(model.encode(meeting_room.scene), labels)])
     )

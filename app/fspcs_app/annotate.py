@@ -3,7 +3,7 @@
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
@@ -53,6 +53,10 @@ def annotate(
     image_model: Annotated[
         str | None, Option(metavar="NAME|FOLDER", help="The encoder's image model.", rich_help_panel=_MODEL)
     ] = None,
+    quality: Annotated[
+        Literal["standard", "high"] | None,
+        Option(help="high looks at more views.", show_default="high on a GPU", rich_help_panel=_MODEL),
+    ] = None,
     device: Annotated[
         str | None,
         Option(help="cpu, cuda or cuda:N.", show_default="CUDA if present", rich_help_panel=_MODEL),
@@ -95,7 +99,9 @@ def annotate(
 
     def open_model() -> "coseg.Segmenter":
         encodings = coseg.EncodingCache(cache or folder / "cache", max_bytes=int(cache_gb * 1e9))
-        return coseg.Segmenter(model, image_model=image_model, device=device, cache=encodings)
+        return coseg.Segmenter(
+            model, image_model=image_model, quality=quality, device=device, cache=encodings
+        )
 
     workspace = launch.open_workspace(
         folder, files, open_model, demo=demo, shared=bool(access.logins), units=units, up=up

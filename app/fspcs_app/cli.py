@@ -12,6 +12,7 @@ from fspcs_app.commands import cluster, console, detector, prepare, training
 from fspcs_app.commands.batch import Batch, Outcome, Settings
 from fspcs_app.commands.detect import detect
 from fspcs_app.commands.export import export as export_one
+from fspcs_app.commands.finetune import finetune
 from fspcs_app.commands.info import as_lines, describe
 from fspcs_app.commands.naming import Inputs, plan_outputs
 from fspcs_app.commands.options import (
@@ -22,6 +23,7 @@ from fspcs_app.commands.options import (
     LabelField,
     Model,
     Out,
+    Quality,
     Ray,
     Redo,
     Scenes,
@@ -60,6 +62,7 @@ def segment(
     workers: Workers = None,
     model: Model = None,
     image_model: ImageModel = None,
+    quality: Quality = None,
     device: Device = None,
 ) -> None:
     """Find the painted classes in every scene, and write a labelled copy of each.
@@ -78,6 +81,7 @@ def segment(
         columns=split_names(columns),
         model=model,
         image_model=image_model,
+        quality=quality,
         device=device,
         redo=redo,
     )
@@ -150,6 +154,7 @@ def info(
 app.add_typer(prepare.app, name="prepare")
 app.command()(training.train)
 app.command()(training.evaluate)
+app.command()(finetune)
 app.command()(detector.primitives)
 prepare.app.command()(detector.fs_scannet)
 prepare.app.command()(detector.fs_sunrgbd)

@@ -25,6 +25,10 @@ class Superpoints:
         neighbours: (S, K) int32 touching superpoints, padded with the superpoint itself.
         seams: (S, K, E) float32 measures of the break towards each neighbour.
         regions: (R, S) int32: R coarser partitions, as a group index per superpoint.
+        kinds: (S, B) float32 of unit length: square roots of the chances of the kinds seen in training.
+        object_features: (S, D) float32 of unit length: `features` averaged over each object.
+        centres: (S, 3) float32: where each superpoint takes its object's centre to be.
+        bonds: (S, K) float32 chance that a neighbour is of the same object; 0 for padding.
     """
 
     positions: np.ndarray
@@ -36,6 +40,10 @@ class Superpoints:
     neighbours: np.ndarray
     seams: np.ndarray
     regions: np.ndarray
+    kinds: np.ndarray
+    object_features: np.ndarray
+    centres: np.ndarray
+    bonds: np.ndarray
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -53,6 +61,11 @@ class Superpoints:
         """The graph in which a step is long if it crosses a crease or a change of look."""
         distance, look, color, crease = np.moveaxis(self.seams[..., :4], -1, 0)
         return self.graph(1e-3 + 0.15 * distance + 2 * look**2 + 2 * color**2 + 0.3 * crease**2)
+
+    @cached_property
+    def object_paths(self) -> csr_array:
+        """The graph in which a step is long if it may leave an object."""
+        return self.graph(1e-3 + 0.05 * self.seams[..., 0] + (1 - self.bonds) ** 2)
 
     def pieces(self, inside: np.ndarray) -> np.ndarray:
         """(S,) index of each superpoint's connected piece of an (S,) bool mask; -1 outside it."""

@@ -8,17 +8,20 @@ from coseg.encoders.superpoints import orientation, ward_merge
 from coseg.pointops import farthest_points, group_mean, knn, voxelize
 
 DEGREE = 8
+SHAPES = 17
 SEAMS = 7
-REGIONS = 3
+REGIONS = 5
 _SCALES = (0.03, 0.08, 0.2)
 _OPPONENT = np.array([[1, 1, 1], [3, -3, 0], [1.5, 1.5, -3]], np.float32).T / 3
 
 
 def describe(cloud: Cloud, superpoint: np.ndarray, edges: np.ndarray, features: np.ndarray) -> Superpoints:
-    """Build the graph from (n,) superpoint indices, (2, e) edges and (S, D) unit features."""
+    """Build the graph from (n,) superpoint indices, (2, e) edges and (S, D) unit features.
+
+    What the context network adds is left neutral: all is of one kind, and whatever touches is bonded.
+    """
     positions = group_mean(cloud.points, superpoint)
-    outer = (cloud.normals[:, :, None] * cloud.normals[:, None, :]).reshape(-1, 9)
-    normals = np.linalg.eigh(group_mean(outer, superpoint).reshape(-1, 3, 3))[1][:, :, 2]
+    normals = mean_normals(cloud.normals, superpoint)
     areas = np.bincount(superpoint, 0.8 * np.minimum(cloud.spacing, 0.15) ** 2).astype(np.float32)
     colors = np.zeros_like(positions)
     if cloud.colors is not None:
@@ -32,18 +35,28 @@ def describe(cloud: Cloud, superpoint: np.ndarray, edges: np.ndarray, features: 
         _region_shape(grounded, regions[0]),
     ]
     neighbours = _neighbours(positions, edges)
-    seams = _seams(positions, normals, features, colors, neighbours)
+    seams = _seams(positions, normals, features, colors, neighbours).astype(np.float32)
     return Superpoints(
         positions,
-        np.ascontiguousarray(normals),
+        normals,
         areas,
         features,
         np.hstack(shapes).astype(np.float32),
         colors,
         neighbours.astype(np.int32),
-        seams.astype(np.float32),
-        regions.astype(np.int32),
+        seams,
+        regions[[0, 1, 2, 1, 2]].astype(np.int32),
+        kinds=np.ones((len(positions), 1), np.float32),
+        object_features=features,
+        centres=positions,
+        bonds=seams[..., -1].copy(),
     )
+
+
+def mean_normals(normals: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """(g, 3) prevailing direction of (n, 3) normals of arbitrary sign in (n,) groups."""
+    outer = (normals[:, :, None] * normals[:, None, :]).reshape(-1, 9)
+    return np.ascontiguousarray(np.linalg.eigh(group_mean(outer, group).reshape(-1, 3, 3))[1][:, :, 2])
 
 
 def _height_scale(heights: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ only these, which is why it carries over from generated rooms to real ones.
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -15,7 +16,7 @@ from torch.nn import functional
 from coseg.encoders import Superpoints
 from coseg.head.prototypes import Prototypes
 
-CUES = 42
+CUES = 52
 _RIDGE = 0.15
 
 
@@ -24,12 +25,23 @@ def cosine(features: Tensor, prototypes: Tensor) -> Tensor:
     return functional.normalize(features, dim=-1) @ functional.normalize(prototypes, dim=-1).T
 
 
+class _Traits(NamedTuple):
+    """What is compared, as `Superpoints` describes it."""
+
+    features: Tensor
+    object_features: Tensor
+    kinds: Tensor
+    shapes: Tensor
+    colors: Tensor
+
+
 class Correlator:
     """Prototypes made ready to be compared with any scene."""
 
     def __init__(self, prototypes: Prototypes, device: torch.device) -> None:
         self.device = device
-        self.features, self._shapes, self._colors = self._tensors(prototypes)
+        self._own = self._tensors(prototypes)
+        self.features = self._own.features
         weights, slots = torch.from_numpy(prototypes.weights).T, torch.from_numpy(prototypes.slots)
         own = functional.one_hot(slots, len(weights) + 1).T.float()
         weights = torch.cat([weights.mean(dim=0, keepdim=True), weights])
@@ -42,7 +54,8 @@ class Correlator:
             own[1:].T.to(device),
             functional.normalize(self._evidence[:2], p=1, dim=2).flatten(0, 1),
         )
-        kernels = self._kernels(self.features, self._shapes, self._colors)
+        self._sureness = means[: len(own)] @ self._own.kinds.amax(dim=1)  # is a slot of a familiar kind?
+        kernels = self._kernels(self._own)
         self._readouts = [
             torch.cat([_fit(kernel, targets, prototypes.weights).T, means]) for kernel in kernels
         ]
@@ -50,8 +63,8 @@ class Correlator:
     def __call__(self, scene: Superpoints) -> Tensor:
         """(S, 1 + C, CUES) statistics, background first."""
         slots = self._evidence.shape[1]
-        scores, likeness = [], []
-        for kernel, readout in zip(self._kernels(*self._tensors(scene)), self._readouts, strict=True):
+        scores, likeness, query = [], [], self._tensors(scene)
+        for kernel, readout in zip(self._kernels(query), self._readouts, strict=True):
             score, means = (readout @ kernel).split([slots - 1, 2 * slots])
             # The eighth power leaves only the closest prototypes: a maximum that a matrix product can take.
             closest = self._evidence.flatten(0, 1) @ kernel.clamp_(min=1e-4).square_().square_().square_()
@@ -59,26 +72,35 @@ class Correlator:
             likeness += [means, closest.sqrt_().sqrt_().sqrt_()]
 
         score = torch.stack(scores)
-        peak = score[:3].topk(min(10, len(scene))).values.mean(dim=2)  # is the class here at all?
-        whole_scene = torch.cat([peak, self._evidence.sum(dim=2).log1p() / 3])[..., None].expand(
-            -1, -1, len(scene)
-        )
-        cues = [2 * score, 2 * torch.cat(likeness).unflatten(0, (-1, slots)) - 1, whole_scene]
+        peak = score[[0, 1, 2, 5]].topk(min(10, len(scene))).values.mean(dim=2)  # is the class here at all?
+        whole_scene = torch.cat([peak, self._evidence.sum(dim=2).log1p() / 3, self._sureness[None]])
+        cues = [
+            2 * score,
+            2 * torch.cat(likeness).unflatten(0, (-1, slots)) - 1,
+            whole_scene[..., None].expand(-1, -1, len(scene)),
+            query.kinds.amax(dim=1).expand(1, slots, -1),
+        ]
         return torch.cat(cues).permute(2, 1, 0)
 
-    def _tensors(self, source: Superpoints | Prototypes) -> list[Tensor]:
-        return [torch.from_numpy(x).to(self.device) for x in (source.features, source.shapes, source.colors)]
+    def _tensors(self, source: Superpoints | Prototypes) -> _Traits:
+        return _Traits(*(torch.from_numpy(getattr(source, name)).to(self.device) for name in _Traits._fields))
 
-    def _kernels(self, features: Tensor, shapes: Tensor, colors: Tensor) -> Iterator[Tensor]:
-        """Five (P, n) similarities: by all cues, broad and narrow; by look; by shape; by colour."""
-        look = cosine(self.features, features).sub_(1)
-        shape, color = _squared_distance(self._shapes, shapes), _squared_distance(self._colors, colors)
-        color *= self._colors[:, 0].all() & colors[:, 0].all()  # compared only if every scene has colour
-        yield look.sub(shape, alpha=0.2).exp2_()
-        yield look.sub(shape, alpha=0.3).sub_(color, alpha=1.5).mul_(3).clamp_(min=-30).exp2_()
-        yield look.mul_(1.5).exp2_()
+    def _kernels(self, other: _Traits) -> Iterator[Tensor]:
+        """Six (P, n) similarities: by all traits, broad and narrow; by look; shape; colour; and kind."""
+        own, less_one = self._own, torch.tensor(-1.0, device=self.device)
+        look, whole, kind = (torch.addmm(less_one, a, b.T) for a, b in zip(own[:3], other[:3], strict=True))
+        shape, color = (
+            _squared_distance(own.shapes, other.shapes),
+            _squared_distance(own.colors, other.colors),
+        )
+        color *= own.colors[:, 0].all() & other.colors[:, 0].all()  # compared only if every scene has colour
+        yield whole.sub(shape, alpha=0.2).add_(kind, alpha=0.6).exp2_()
+        look.sub_(shape, alpha=0.3).sub_(color, alpha=1.5).add_(kind, alpha=0.2)
+        yield look.mul_(3).clamp_(min=-30).exp2_()
+        yield whole.mul_(1.5).exp2_()
         yield shape.mul_(-1.2).clamp_(min=-30).exp2_()
         yield color.mul_(-12).clamp_(min=-30).exp2_()
+        yield kind.mul_(2).exp2_()
 
 
 def _squared_distance(a: Tensor, b: Tensor) -> Tensor:

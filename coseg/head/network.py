@@ -39,12 +39,15 @@ class Head(nn.Module):
         self.project = nn.Sequential(
             nn.Linear(CUES + STROKE_CUES + 1, 2 * width), nn.ReLU(), nn.Linear(2 * width, width)
         )
-        self.conductance = nn.Sequential(nn.Linear(SEAMS, 16), nn.ReLU(), nn.Linear(16, config.layers + 2))
+        self.conductance = nn.Sequential(
+            nn.Linear(SEAMS + 1, 16), nn.ReLU(), nn.Linear(16, config.layers + 2)
+        )
         self.context = nn.ModuleList(LocalContext(width) for _ in range(config.layers + 1))
         self.augment = nn.ModuleList(HCALayer(width, config.heads, 2 * width) for _ in range(config.layers))
         self.decode = nn.Sequential(
             nn.LayerNorm(width), nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 2)
         )
+        self.confidence = Confidence()
 
     @property
     def device(self) -> torch.device:
@@ -80,7 +83,10 @@ class Head(nn.Module):
             tensor(scene.regions).long(),
             tensor(scene.seams),
         )
-        conductance = (self.conductance(seams).sigmoid() * seams[..., -1:]).unbind(dim=2)
+        bonds = 2 * tensor(scene.bonds)[..., None] - 1
+        conductance = (self.conductance(torch.cat([seams, bonds], dim=2)).sigmoid() * seams[..., -1:]).unbind(
+            dim=2
+        )
 
         x = self.project(torch.cat([cues, strokes, is_background], dim=2))
         for index, context in enumerate(self.context):
@@ -89,6 +95,23 @@ class Head(nn.Module):
                 x = self.augment[index](x, guidance)
         logits, firmness = self.decode(x).unbind(dim=2)
         return _diffuse(3 * logits, functional.softplus(firmness) + 0.05, neighbours, conductance[-1])
+
+
+class Confidence(nn.Module):
+    """Makes logits mean what they say, without changing their order.
+
+    The IoU loss drives logits far apart. Each one's gap to the best is squeezed by a power law, of
+    which there is one for painted scenes and one for others, each for proposals and for background.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.laws = nn.Parameter(torch.zeros(2, 2, 2))
+
+    def forward(self, logits: Tensor, painted: bool) -> Tensor:
+        best, slot = logits.max(dim=1, keepdim=True)
+        power, knee = (3 * self.laws[int(painted)]).exp()[slot.clamp(max=1)].unbind(dim=2)
+        return -power * torch.log1p((best - logits) / knee)
 
 
 class LocalContext(nn.Module):

@@ -10,8 +10,8 @@ from coseg.encoders import EncodedScene, Superpoints
 from coseg.head.prototypes import Prototypes, dot_products
 from coseg.pointops import geodesic_distance, knn
 
-STROKE_CUES = 21
-_SIDE_CUES = 10
+_SIDE_CUES = 16
+STROKE_CUES = 2 * _SIDE_CUES + 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,9 +90,12 @@ class Paint:
                 self.touched, slots, np.append(0, np.flatnonzero(self.present) + 1)[completion.argmax(1)]
             )
         elif self.present.any():
-            examples = self.scene.features[slots > 0]
-            resemblance = dot_products(self.scene.features, examples[:: len(examples) // 100 + 1]).max(axis=1)
-            guess = 0.25 * (1 - resemblance).clip(0, 1) ** 2
+            examples = np.flatnonzero(slots > 0)
+            look, kind = (
+                _likeness(values, examples) for values in (self.scene.object_features, self.scene.kinds)
+            )
+            # Kinds count as far as they tell the scene's superpoints apart.
+            guess = 0.5 * (1 - look).clip(0, 1) ** 2 * (1 - 0.9 * (kind - kind.min()))
 
         known = np.sqrt(self.positive + self.negative)
         weights = np.where(
@@ -119,7 +122,7 @@ class Paint:
         return cues
 
     def _nearness(self, sources: np.ndarray) -> np.ndarray:
-        """(S, 9) in 0..2: nearness to these superpoints by air and along surfaces, and likeness."""
+        """(S, 15) in 0..2: nearness to these superpoints by air, along surfaces and by object; likeness."""
         if len(sources) == 0:
             return np.zeros((1, _SIDE_CUES - 1))
         scene = self.scene
@@ -137,5 +140,19 @@ class Paint:
             np.abs(offset[:, 2]) / 0.3,
         ]
         parallel = np.abs(np.einsum("ij,ij->i", scene.normals, scene.normals[nearest]))
-        alike = np.einsum("ij,ij->i", scene.features, scene.features[nearest])
-        return 2 * np.column_stack([np.exp(-np.minimum(distances, 30)).T, parallel, alike])
+        look, whole, kind = (
+            np.einsum("ij,ij->i", values, values[nearest])
+            for values in (scene.features, scene.object_features, scene.kinds)
+        )
+        across = geodesic_distance(scene.object_paths, sources)
+        apart = np.linalg.norm(scene.centres - scene.centres[nearest], axis=1)
+        closeness = np.exp(
+            -np.minimum([*distances, across / 0.1, across / 0.5, apart / 0.15, apart / 0.6], 30)
+        )
+        return 2 * np.vstack([closeness[:7], parallel, look, closeness[7:], whole, kind]).T
+
+
+def _likeness(values: np.ndarray, examples: np.ndarray) -> np.ndarray:
+    """(S,) halfway from the mean to the best cosine: one stray dab must not make a whole floor alike."""
+    cosines = dot_products(values, values[examples[:: len(examples) // 100 + 1]])
+    return (cosines.mean(axis=1) + cosines.max(axis=1)) / 2

@@ -6,8 +6,9 @@ import numpy as np
 import torch
 
 from coseg.encoders import Superpoints
-from coseg.pointops import farthest_points, group_mean
+from coseg.pointops import farthest_points, group_mean, unit_rows
 
+_MOST_OF_A_REGION = 128
 _MOST = 1200  # pooled prototypes; beyond this, more scenes would only slow every stroke
 
 
@@ -32,6 +33,8 @@ class Prototypes:
 
     Attributes:
         features: (P, D) of unit length.
+        object_features: (P, D) of unit length.
+        kinds: (P, B) of unit length.
         shapes: (P, G).
         colors: (P, 3).
         slots: (P,) 0 for background, or 1..C.
@@ -40,6 +43,8 @@ class Prototypes:
     """
 
     features: np.ndarray
+    object_features: np.ndarray
+    kinds: np.ndarray
     shapes: np.ndarray
     colors: np.ndarray
     slots: np.ndarray
@@ -51,22 +56,22 @@ class Prototypes:
         cls, scene: Superpoints, slots: np.ndarray, weights: np.ndarray, painted: np.ndarray
     ) -> "Prototypes":
         """Cluster by (S,) slots and (S,) painted flags. Superpoints with no (S, C) weight drop out."""
-        kinds = np.where(weights.any(axis=1), 2 * slots + painted, -1)
+        sorts = np.where(weights.any(axis=1), 2 * slots + painted, -1)
         group, total = np.full(len(scene), -1), 0
-        for kind in np.unique(kinds[kinds >= 0]):
-            members = np.flatnonzero(kinds == kind)
-            count = min(len(members), int(2.5 * len(members) ** 0.5), 128)
+        for sort in np.unique(sorts[sorts >= 0]):
+            members = np.flatnonzero(sorts == sort)
+            count = min(len(members), int(2.5 * len(members) ** 0.5), _MOST_OF_A_REGION)
             group[members] = total + cluster(scene.positions[members], scene.features[members], count)
             total += count
         used = np.flatnonzero(group >= 0)
         group, say = group[used], weights[used].max(axis=1)
-        features, shapes, colors, weights = (
-            group_mean(values[used], group, say)
-            for values in (scene.features, scene.shapes, scene.colors, weights)
-        )
-        features /= np.linalg.norm(features, axis=1, keepdims=True).clip(1e-9)
+        columns = (scene.features, scene.object_features, scene.kinds, scene.shapes, scene.colors, weights)
+        *looks, shapes, colors, weights = (group_mean(values[used], group, say) for values in columns)
+        features, objects, kinds = map(unit_rows, looks)
         first = used[np.unique(group, return_index=True)[1]]
-        return cls(features, shapes, colors, slots[first], weights.astype(np.float32), painted[first])
+        return cls(
+            features, objects, kinds, shapes, colors, slots[first], weights.astype("f4"), painted[first]
+        )
 
     @classmethod
     def pool(cls, shots: list["Prototypes"]) -> "Prototypes":

@@ -9,7 +9,8 @@ import torch
 from coseg.checkpoint import open_checkpoint
 from coseg.encoders import EncodedScene
 from coseg.errors import CosegError
-from coseg.models.default import DefaultModel, DefaultWeights
+from coseg.models.default import DefaultModel
+from coseg.models.default_weights import DefaultWeights
 from coseg.models.paper import PaperModel
 from coseg.models.paper_network import PaperNetwork
 from coseg.scene import Scene
@@ -40,14 +41,16 @@ class Model(Protocol):
         """(S, 1 + classes), background first. `own` is this scene's shot, or None."""
 
 
-def open_model(path: Path, device: torch.device, image_model: str | Path | None) -> Model:
+def open_model(
+    path: Path, device: torch.device, image_model: str | Path | None, quality: str | None
+) -> Model:
     with open_checkpoint(path, "default", "paper") as checkpoint:
         if checkpoint.configuration == "paper":
-            if image_model:
-                raise CosegError(f"{path}: this model uses no image model. Leave out --image-model.")
+            if image_model or quality:
+                raise CosegError(f"{path}: this model takes no views. Leave out --image-model and --quality.")
             return PaperModel(PaperNetwork.from_checkpoint(checkpoint), device)
         weights = DefaultWeights.from_checkpoint(checkpoint)
-    return DefaultModel(weights, device, image_model)
+    return DefaultModel(weights, device, image_model, quality)
 
 
 def choose_device(name: str | torch.device | None) -> torch.device:

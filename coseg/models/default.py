@@ -1,48 +1,23 @@
 """The default configuration: the `views` encoder, and a head that is free of the number of classes."""
 
-import hashlib
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import torch
 
-from coseg.checkpoint import Checkpoint, open_checkpoint
 from coseg.encoders import EncodedScene, views
+from coseg.encoders.context import in_context
 from coseg.encoders.views.image_model import ImageModel
+from coseg.errors import CosegError
 from coseg.head.correlation import Correlator
-from coseg.head.network import Head, HeadConfig
+from coseg.head.network import Head
 from coseg.head.paint import Paint
 from coseg.head.prototypes import Prototypes
+from coseg.models.default_weights import DefaultWeights
 from coseg.scene import Scene
 from coseg.support import Example, Shot
-
-
-@dataclass(frozen=True, eq=False)
-class DefaultWeights:
-    head: Head
-    projection: views.Projection
-    image_model: str
-
-    def save(self, path: Path) -> None:
-        tensors = {f"head.{name}": value for name, value in self.head.state_dict().items()}
-        tensors |= {name: torch.tensor(value) for name, value in asdict(self.projection).items()}
-        settings = {"image_model": self.image_model, "head": asdict(self.head.config)}
-        Checkpoint("default", settings, tensors).save(path)
-
-    @classmethod
-    def load(cls, path: Path) -> "DefaultWeights":
-        with open_checkpoint(path, "default") as checkpoint:
-            return cls.from_checkpoint(checkpoint)
-
-    @classmethod
-    def from_checkpoint(cls, checkpoint: Checkpoint) -> "DefaultWeights":
-        tensors = dict(checkpoint.tensors)
-        projection = views.Projection(tensors.pop("mean").numpy(), tensors.pop("matrix").numpy())
-        head = Head(HeadConfig(**checkpoint.settings["head"]))
-        head.load_state_dict({name.removeprefix("head."): value for name, value in tensors.items()})
-        return cls(head.eval(), projection, checkpoint.settings["image_model"])
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,17 +45,34 @@ class Lesson:
 class DefaultModel:
     """A `Model`. `image_model` replaces the one that the weights were trained with."""
 
-    def __init__(self, weights: DefaultWeights, device: torch.device, image_model: str | Path | None) -> None:
-        self.head, self.projection = weights.head.to(device), weights.projection
+    def __init__(
+        self,
+        weights: DefaultWeights,
+        device: torch.device,
+        image_model: str | Path | None,
+        quality: str | None,
+    ) -> None:
+        quality = quality or ("high" if device.type == "cuda" else "standard")
+        if quality not in views.QUALITIES:
+            raise CosegError(f"There is no quality {quality!r}. Use {' or '.join(views.QUALITIES)}.")
+        self.weights, self.head, self.quality = weights, weights.head.to(device), views.QUALITIES[quality]
         self.image_model = ImageModel(image_model or weights.image_model, device)
-        fitted = hashlib.sha256(self.projection.matrix.tobytes()).hexdigest()[:8]
-        self.encoder = f"views-{views.VERSION}-{fitted}-{self.image_model.identity}"
+        self.encoder = f"views-{views.VERSION}-{quality}-{weights.encoder_digest}-{self.image_model.identity}"
+
+    @property
+    def knows_image_model(self) -> bool:
+        """Whether its features are those that the projection and the context network were fitted to."""
+        return self.image_model.width == len(self.weights.projection.mean)
 
     def load(self) -> None:
         self.image_model.load()
 
     def encode(self, scene: Scene, progress: views.Progress) -> EncodedScene:
-        return views.lift(scene, self.image_model, progress).encode(scene, self.projection, self.encoder)
+        lifted = views.lift(scene, self.image_model, self.quality, progress)
+        superpoints = lifted.superpoints(self.weights.projection)
+        if self.weights.context:
+            superpoints = in_context(superpoints, self.weights.context, by_look=self.knows_image_model)
+        return EncodedScene(scene, superpoints, lifted.superpoint_of_row, self.encoder)
 
     def shot(self, example: Example, classes: tuple[int, ...]) -> PaintedShot | None:
         paint = Paint.from_rows(*example, classes)
@@ -91,5 +83,9 @@ class DefaultModel:
 
     def logits(self, encoded: EncodedScene, lesson: Lesson, own: PaintedShot | None) -> torch.Tensor:
         if own:
-            return self.head.painted(own.paint, [shot.prototypes for shot in lesson.shots if shot is not own])
-        return self.head(encoded.superpoints, lesson.correlator)
+            logits = self.head.painted(
+                own.paint, [shot.prototypes for shot in lesson.shots if shot is not own]
+            )
+        else:
+            logits = self.head(encoded.superpoints, lesson.correlator)
+        return self.head.confidence(logits, painted=own is not None)

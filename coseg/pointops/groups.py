@@ -16,3 +16,8 @@ def group_mean(values: np.ndarray, group: np.ndarray, weights: np.ndarray | None
     weights = np.ones(len(group)) if weights is None else weights
     share = (weights / np.bincount(group, weights)[group]).astype(np.float32)
     return csr_array((share, (group, np.arange(len(group))))) @ values
+
+
+def unit_rows(values: np.ndarray) -> np.ndarray:
+    """(n, d) values with each row scaled to unit length. A row of zeros stays as it is."""
+    return values / np.linalg.norm(values, axis=1, keepdims=True).clip(1e-9)

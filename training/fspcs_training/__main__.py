@@ -1,18 +1,12 @@
 """Train the default weights from nothing: `python -m fspcs_training --work DIR --out FILE`."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
 import torch
 import typer
 
-from coseg.encoders.views.image_model import DEFAULT_IMAGE_MODEL
-from coseg.head.network import Head, HeadConfig
-from coseg.models.default import DefaultWeights
-from fspcs_training.generator import KINDS
-from fspcs_training.loop import train
-from fspcs_training.rooms import fit_projection, load_room, prepare_rooms
+from fspcs_training.default.recipe import make_weights
 
 
 def main(
@@ -20,18 +14,14 @@ def main(
         Path, typer.Option(help="Keeps encoded rooms and progress; a stopped run goes on from it.")
     ],
     out: Annotated[Path, typer.Option(help="The safetensors file to write.")],
-    rooms: Annotated[int, typer.Option(min=2, help="Rooms to generate.")] = 128,
-    episodes: Annotated[int, typer.Option(min=1)] = 5_000,
+    rooms: Annotated[int, typer.Option(min=2, help="Scenes to generate; a quarter are outdoors.")] = 160,
+    steps: Annotated[int, typer.Option(min=1, help="For the context network.")] = 3_000,
+    episodes: Annotated[int, typer.Option(min=1, help="For the head.")] = 8_000,
 ) -> None:
-    """Generate rooms, encode them, and train the head on simulated annotators."""
-    config = HeadConfig(base_classes=len(KINDS))
-    paths = prepare_rooms(work, rooms, workers=min(os.cpu_count() or 1, 8))
-    projection = fit_projection(paths, config.feature_width)
-    torch.manual_seed(0)
-    torch.set_num_threads(1)  # the head is too small to gain from more
-    encoded = [load_room(path, projection) for path in paths]
-    head = train(Head(config), encoded, steps=episodes, state=work / f"state-{rooms}-{episodes}.pt")
-    DefaultWeights(head, projection, DEFAULT_IMAGE_MODEL).save(out)
+    """Generate scenes, encode them, and train the context network and then the head."""
+    torch.set_num_threads(1)  # the networks are too small to gain from more
+    for line in make_weights(work, out, rooms=rooms, steps=steps, episodes=episodes):
+        print(line, flush=True)
 
 
 if __name__ == "__main__":

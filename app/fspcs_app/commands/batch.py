@@ -62,6 +62,7 @@ class Settings:
     columns: list[str] | None = None
     model: Path | None = None
     image_model: str | None = None
+    quality: str | None = None
     device: str | None = None
     redo: bool = False
 
@@ -128,7 +129,8 @@ class Batch:
             )
             for scene, p in self._painted
         ]
-        return digest(files, sorted(map(repr, paint)), self.settings.unlabelled, self.settings.image_model)
+        options = self.settings.unlabelled, self.settings.image_model, self.settings.quality
+        return digest(files, sorted(map(repr, paint)), *options)
 
     def _earlier_result(self, scene: Scene, output: Path) -> Earlier:
         """Refuses any file at `output` that is not one."""
@@ -154,7 +156,10 @@ class Batch:
             return
         report(0, "Loading the model")
         self._model = coseg.Segmenter(
-            self.settings.model, image_model=self.settings.image_model, device=self.settings.device
+            self.settings.model,
+            image_model=self.settings.image_model,
+            quality=self.settings.quality,
+            device=self.settings.device,
         )
         examples: list[tuple] = []
         if classes := self.settings.classes:

@@ -39,6 +39,7 @@ def detect(
     ray: options.Ray = None,
     workers: options.Workers = None,
     image_model: options.ImageModel = None,
+    quality: options.Quality = None,
     device: options.Device = None,
 ) -> None:
     """Find each object of the painted classes, and write its box to <stem>.json for labelCloud.
@@ -59,6 +60,7 @@ def detect(
         columns=options.split_names(columns),
         model=model,
         image_model=image_model,
+        quality=quality,
         device=device,
         redo=redo,
         only=tuple(only or ()),

@@ -24,10 +24,14 @@ def labelled_scenes(
     columns: list[str] | None = None,
 ) -> Iterator[LabelledScene]:
     """Read them one at a time. The options are for files: a project knows its own scenes."""
-    if (source / "project.sqlite").is_file():
+    if is_project(source):
         return _finished_scenes(source)
     read = partial(coseg.read_scene, units=units, up=up, columns=columns)
     return from_files(source, read, unlabelled=unlabelled, field=label_field)
+
+
+def is_project(source: Path) -> bool:
+    return (source / "project.sqlite").is_file()
 
 
 def _finished_scenes(folder: Path) -> Iterator[LabelledScene]:

@@ -1,7 +1,7 @@
 """The arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -34,6 +34,9 @@ Workers = Annotated[
 Model = Annotated[Path | None, Option(metavar="FILE", help="Trained weights; by default those that ship.")]
 ImageModel = Annotated[
     str | None, Option(metavar="NAME|FOLDER", help="The image model; by default facebook/dinov2-base.")
+]
+Quality = Annotated[
+    Literal["standard", "high"] | None, Option(help="high looks at more views, and is the default on a GPU.")
 ]
 Device = Annotated[str | None, Option(metavar="NAME", help="cpu or cuda; by default the faster.")]
 Overrides = Annotated[

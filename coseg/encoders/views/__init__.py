@@ -8,7 +8,7 @@ import torch
 from scipy.sparse import coo_array, csr_array
 
 from coseg.encoders.cloud import Cloud, make_cloud
-from coseg.encoders.encoded import EncodedScene
+from coseg.encoders.encoded import Superpoints
 from coseg.encoders.geometry import describe, leading_components
 from coseg.encoders.superpoints import oversegment
 from coseg.encoders.views.cameras import choose_cameras
@@ -17,14 +17,24 @@ from coseg.encoders.views.lift import lifting_matrix, view_weights
 from coseg.encoders.views.pictures import finish, surface_colors
 from coseg.encoders.views.render import render
 from coseg.encoders.views.tiles import make_tiles
-from coseg.pointops import group_mean
+from coseg.pointops import group_mean, unit_rows
 from coseg.scene import Scene
 
 Progress = Callable[[float, str], None]
 
-VERSION = 1  # of everything that shapes an encoding; raising it retires cached ones
-_PIXELS = 280
+VERSION = 2  # of everything that shapes an encoding; raising it retires cached ones
 _OWN_MEAN = 0.4  # how much of a scene's mean feature is its lighting and style rather than its content
+
+
+@dataclass(frozen=True)
+class Quality:
+    """The number of views of a room, and their width in pixels."""
+
+    views: int
+    pixels: int
+
+
+QUALITIES = {"standard": Quality(24, 280), "high": Quality(64, 336)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +52,7 @@ class Projection:
         else:  # not the image model that this was fitted to; a random projection keeps angles too
             shape = features.shape[1], self.matrix.shape[1]
             reduced = (features - 0.8 * own) @ np.random.default_rng(0).standard_normal(shape, np.float32)
-        return reduced / np.linalg.norm(reduced, axis=1, keepdims=True).clip(1e-9)
+        return unit_rows(reduced)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,19 +64,21 @@ class Lifted:
     edges: np.ndarray
     features: np.ndarray
 
-    def encode(self, scene: Scene, projection: Projection, encoder: str) -> EncodedScene:
-        superpoints = describe(self.cloud, self.superpoint, self.edges, projection(self.features))
-        of_row = np.append(self.superpoint, -1).astype(np.int32)[self.cloud.voxel_of_row]
-        return EncodedScene(scene, superpoints, of_row, encoder)
+    @property
+    def superpoint_of_row(self) -> np.ndarray:
+        return np.append(self.superpoint, -1).astype(np.int32)[self.cloud.voxel_of_row]
+
+    def superpoints(self, projection: Projection) -> Superpoints:
+        return describe(self.cloud, self.superpoint, self.edges, projection(self.features))
 
 
-def lift(scene: Scene, image_model: ImageModel, progress: Progress) -> Lifted:
+def lift(scene: Scene, image_model: ImageModel, quality: Quality, progress: Progress) -> Lifted:
     """All of an encoding that does not depend on trained weights."""
     progress(0.0, "Loading the image model")
     image_model.load()
     progress(0.03, "Choosing views")
     cloud = make_cloud(scene)
-    tokens, weights = _look(cloud, image_model, progress)
+    tokens, weights = _look(cloud, image_model, quality, progress)
 
     progress(0.92, "Finding superpoints")
     appearance = leading_components(tokens, 16)
@@ -75,9 +87,11 @@ def lift(scene: Scene, image_model: ImageModel, progress: Progress) -> Lifted:
     return Lifted(cloud, superpoint, edges, group_mean(weights, superpoint) @ tokens)
 
 
-def _look(cloud: Cloud, image_model: ImageModel, progress: Progress) -> tuple[np.ndarray, csr_array]:
+def _look(
+    cloud: Cloud, image_model: ImageModel, quality: Quality, progress: Progress
+) -> tuple[np.ndarray, csr_array]:
     """(t, D) patch features of all views, and the (n, t) weights that lift them to the points."""
-    tiles, colors = make_tiles(cloud), surface_colors(cloud)
+    tiles, colors = make_tiles(cloud, quality.views), surface_colors(cloud)
     radii, total = (0.8 * cloud.spacing).clip(max=0.15), sum(tile.views for tile in tiles)
     batch = 24 if image_model.device.type == "cuda" else 4
     tokens = []
@@ -88,7 +102,7 @@ def _look(cloud: Cloud, image_model: ImageModel, progress: Progress) -> tuple[np
         for some in np.split(poses, range(batch, len(poses), batch)):
             progress(0.05 + 0.87 * len(views) / total, f"Looking at view {len(views) + 1} of {total}")
             images, depths = map(
-                np.stack, zip(*(render(*discs, pose, _PIXELS) for pose in some), strict=True)
+                np.stack, zip(*(render(*discs, pose, quality.pixels) for pose in some), strict=True)
             )
             pictures = finish(*(torch.from_numpy(part).to(image_model.device) for part in (images, depths)))
             grids = image_model(pictures)

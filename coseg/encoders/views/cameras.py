@@ -21,9 +21,9 @@ def choose_cameras(cloud: Cloud, tile: Tile) -> np.ndarray:
     within |= not within.any()
     points, normals = cloud.points[kept], cloud.normals[kept]
     radii = np.maximum(_PROBE, cloud.spacing[kept]).clip(max=2 * _PROBE)
-    poses = _candidates(
-        points, cloud.heights[kept], np.flatnonzero(within), tile.views * _CANDIDATES_PER_VIEW
-    )
+    pitches = (-75, -25) if cloud.is_survey else (-45, 5)  # a survey has roofs, and hardly any walls
+    count = tile.views * _CANDIDATES_PER_VIEW
+    poses = _candidates(points, cloud.heights[kept], np.flatnonzero(within), count, pitches)
 
     rows, qualities = [], []
     for pose in poses:
@@ -46,11 +46,13 @@ def choose_cameras(cloud: Cloud, tile: Tile) -> np.ndarray:
     return poses[chosen]
 
 
-def _candidates(points: np.ndarray, heights: np.ndarray, targets: np.ndarray, count: int) -> np.ndarray:
+def _candidates(
+    points: np.ndarray, heights: np.ndarray, targets: np.ndarray, count: int, pitches: tuple[int, int]
+) -> np.ndarray:
     """Poses that look at one of `targets` from a few steps away, those in free space indoors first."""
     rng, tries = np.random.default_rng(0), 8 * count
     targets = targets[rng.integers(len(targets), size=tries)]
-    yaw, pitch = rng.uniform(0, 2 * np.pi, tries), np.radians(rng.uniform(-45, 5, tries))
+    yaw, pitch = rng.uniform(0, 2 * np.pi, tries), np.radians(rng.uniform(*pitches, tries))
     forward = np.column_stack([np.cos(yaw) * np.cos(pitch), np.sin(yaw) * np.cos(pitch), np.sin(pitch)])
     right = np.column_stack([np.sin(yaw), -np.cos(yaw), np.zeros(tries)])
     position = points[targets] - forward * rng.uniform(1.5, 3.5, (tries, 1))

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch.nn import functional
 
+from coseg.encoders.views.integer import use_integers
 from coseg.errors import ImageModelError
 
 DEFAULT_IMAGE_MODEL = "facebook/dinov2-base"
@@ -33,11 +35,20 @@ class ImageModel:
             file.seek(-len(start), os.SEEK_END)
             return hashlib.sha256(start + file.read()).hexdigest()[:16]
 
+    @property
+    def width(self) -> int:
+        """The length of a feature."""
+        self.load()
+        return self._network.config.hidden_size
+
     def load(self) -> None:
         """Fetch and load the weights, or raise `ImageModelError`."""
         with self._loading:
             if self._network is None:
-                self._network = _load(self.name, _fastest_dtype(self.device)).to(self.device).eval()
+                network = _load(self.name, _fastest_dtype(self.device)).to(self.device).eval()
+                if network.dtype == torch.float32 and _has_fast_integers(self.device):
+                    use_integers(network, _blotches())
+                self._network = network
 
     @torch.inference_mode()
     def __call__(self, images: torch.Tensor) -> torch.Tensor:
@@ -54,6 +65,17 @@ def _fastest_dtype(device: torch.device) -> torch.dtype:
         return torch.float16
     # Where the processor has no bfloat16 instructions, emulating them is slower than float32.
     return torch.bfloat16 if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported() else torch.float32
+
+
+def _has_fast_integers(device: torch.device) -> bool:
+    return device.type == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+
+
+def _blotches() -> torch.Tensor:
+    """A (1, 3, 112, 112) standardised picture with detail of every size, as a photograph has."""
+    generator = torch.Generator().manual_seed(0)
+    layers = [torch.randn(1, 3, cells, cells, generator=generator) for cells in (2, 4, 8, 28)]
+    return torch.stack([functional.interpolate(layer, size=112) for layer in layers]).sum(dim=0) / 2
 
 
 def _load(name: str, dtype: torch.dtype) -> Any:

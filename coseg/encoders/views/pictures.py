@@ -8,11 +8,14 @@ from coseg.encoders.cloud import Cloud
 
 
 def surface_colors(cloud: Cloud) -> np.ndarray:
-    """(n, 3) float32 colours: the scan's own at an even exposure, or a tint by height and slope."""
+    """(n, 3) float32 colours: the scan's own, evenly exposed, or made from height, slope and intensity."""
     if cloud.colors is None:
         height = np.sqrt((cloud.heights[:, None] / 2.5).clip(0, 1))
         tint = np.array([0.55, 0.45, 0.36]) * (1 - height) + np.array([0.85, 0.88, 0.9]) * height
-        return (tint * (0.75 + 0.25 * np.abs(cloud.normals[:, 2:]))).astype(np.float32)
+        tint *= 0.75 + 0.25 * np.abs(cloud.normals[:, 2:])
+        if cloud.intensity is not None:
+            tint *= 0.55 + 0.9 * cloud.intensity[cloud.neighbours[:, :3]].mean(axis=1, keepdims=True)
+        return tint.astype(np.float32)
     gamma = np.log(0.5) / np.log(cloud.colors.mean().clip(0.01, 0.99))
     return cloud.colors ** np.float32(gamma.clip(0.5, 1.3))
 

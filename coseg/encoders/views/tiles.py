@@ -12,8 +12,7 @@ from coseg.encoders.cloud import Cloud, surface_area
 
 _TILE_AREA = 200.0  # square working units: a large room
 _MARGIN = 4.0
-_VIEWS_PER_TILE = 24
-_MOST_VIEWS = 480
+_MOST_TILES = 20  # with all their views; more tiles share that many
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,14 +24,15 @@ class Tile:
     views: int
 
 
-def make_tiles(cloud: Cloud) -> list[Tile]:
+def make_tiles(cloud: Cloud, views: int) -> list[Tile]:
+    """A tile of 40 square units or more gets `views`; a smaller one, a share of them."""
     parts = _split(cloud.points, np.arange(len(cloud.points)))
-    most = int(np.clip(_MOST_VIEWS // len(parts), 2, _VIEWS_PER_TILE))
+    most = int(np.clip(views * _MOST_TILES // len(parts), 2, views))
     tiles = []
     for own, area in parts:
         low, high = cloud.points[own].min(axis=0) - _MARGIN, cloud.points[own].max(axis=0) + _MARGIN
         rows = np.flatnonzero(((cloud.points >= low) & (cloud.points <= high)).all(axis=1))
-        tiles.append(Tile(rows, np.isin(rows, own), min(most, max(8, int(0.6 * area)))))
+        tiles.append(Tile(rows, np.isin(rows, own), min(most, max(views // 3, int(views * area / 40)))))
     return tiles
 
 

@@ -1,34 +1,26 @@
-"""Generated rooms, encoded once and kept on disk for episodic training."""
+"""Generated scenes, encoded once and kept on disk for episodic training."""
 
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass, fields
+from dataclasses import fields, replace
 from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 import torch
-from rich.progress import track
 
 from coseg import Scene
 from coseg.encoders import EncodedScene, views
 from coseg.encoders.cloud import Cloud
 from coseg.encoders.views.image_model import DEFAULT_IMAGE_MODEL, ImageModel
 from coseg.io.atomic import atomic_write
-from fspcs_training.generator import generate_room
+from fspcs_training.default.room import ROWS, Room
+from fspcs_training.default.wear import worn
+from fspcs_training.generator import GeneratedScene, generate_outdoors, generate_room
+from fspcs_training.progress import counted
 
 FIRST_SEED = 1000  # lower seeds are for demos and tests
-_ROWS = 25_000  # labelled points kept per room, enough to paint and score on
-
-
-@dataclass(frozen=True, eq=False)
-class Room:
-    """An encoded room with the generator's (N,) `kind`, `instance` and `part` for each row."""
-
-    encoded: EncodedScene
-    kind: np.ndarray
-    instance: np.ndarray
-    part: np.ndarray
+_QUALITY = views.Quality(12, 280)  # fewer views are quicker, and noisier features do training no harm
 
 
 def prepare_rooms(folder: Path, count: int, workers: int) -> list[Path]:
@@ -40,7 +32,7 @@ def prepare_rooms(folder: Path, count: int, workers: int) -> list[Path]:
     single_threaded = partial(torch.set_num_threads, 1)
     with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), single_threaded) as pool:
         done = pool.map(_prepare, missing, [paths[seed] for seed in missing])
-        for _ in track(done, "Encoding rooms", len(missing)):
+        for _ in counted(done, "Encoding rooms", len(missing)):
             pass
     return list(paths.values())
 
@@ -59,9 +51,8 @@ def load_room(path: Path, projection: views.Projection) -> Room:
     cloud = Cloud(**{field.name: arrays.get(field.name) for field in fields(Cloud)})  # type: ignore[arg-type]
     lifted = views.Lifted(cloud, arrays["superpoint"], arrays["edges"], arrays["features"].astype(np.float32))
     scene = Scene.from_arrays(cloud.points[cloud.voxel_of_row])
-    return Room(
-        lifted.encode(scene, projection, "training"), arrays["kind"], arrays["instance"], arrays["part"]
-    )
+    encoded = EncodedScene(scene, lifted.superpoints(projection), lifted.superpoint_of_row, "training")
+    return Room(encoded, arrays["kind"], arrays["instance"], arrays["part"], float(cloud.unit))
 
 
 @cache
@@ -69,13 +60,32 @@ def _image_model() -> ImageModel:
     return ImageModel(DEFAULT_IMAGE_MODEL, torch.device("cuda" if torch.cuda.is_available() else "cpu"))
 
 
-def _prepare(seed: int, path: Path) -> None:
+def _generate(seed: int) -> GeneratedScene:
+    """Of eight scenes, two are outdoors, one is a tidy room and five are worn ones."""
     rng = np.random.default_rng(seed)
+    if seed % 4 == 3:
+        return _cropped(generate_outdoors(seed), rng)
     room = generate_room(seed, points=int(rng.integers(8_000, 30_000)) if rng.random() < 0.08 else None)
-    scene = Scene.from_arrays(room.points, room.colors if rng.random() > 0.1 else None)
-    lifted = views.lift(scene, _image_model(), lambda fraction, stage: None)
+    room = worn(room, seed) if seed % 8 else room
+    return room if rng.random() > 0.1 else replace(room, colors=None)
 
-    rows = rng.permutation(len(scene))[:_ROWS]
+
+def _cropped(scene: GeneratedScene, rng: np.random.Generator) -> GeneratedScene:
+    """A square with about a room's number of superpoints, at the scale that the encoder will choose."""
+    half = 27 if scene.room_type.startswith("airborne") else 5.5
+    centre = scene.points[rng.integers(len(scene.points)), :2]
+    if half > 10:
+        centre = np.median(scene.points[:, :2], axis=0)
+    rows = (np.abs(scene.points[:, :2] - centre) < half).all(axis=1)
+    return replace(scene, **{k: v[rows] for k, v in vars(scene).items() if isinstance(v, np.ndarray)})
+
+
+def _prepare(seed: int, path: Path) -> None:
+    room, rng = _generate(seed), np.random.default_rng([seed, 1])
+    scene = Scene.from_arrays(room.points, room.colors, room.intensity if rng.random() < 0.8 else None)
+    lifted = views.lift(scene, _image_model(), _QUALITY, lambda fraction, stage: None)
+
+    rows = rng.permutation(len(scene))[:ROWS]
     arrays = {f.name: value for f in fields(Cloud) if (value := getattr(lifted.cloud, f.name)) is not None}
     arrays |= {
         "voxel_of_row": lifted.cloud.voxel_of_row[rows],

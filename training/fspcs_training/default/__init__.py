@@ -1,0 +1,1 @@
+"""Training the default configuration on generated scenes, and adapting it to labelled ones."""
