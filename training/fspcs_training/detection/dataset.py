@@ -106,7 +106,7 @@ class Labels:
 
 def long_tail(counts: np.ndarray, imbalance: float) -> np.ndarray:
     """(C,) counts that fall off geometrically with a class's rank, the rarest by `imbalance` times."""
-    ranks = np.argsort(np.argsort(-counts, kind="stable")) / max(np.count_nonzero(counts) - 1, 1)
+    ranks = np.argsort(np.argsort(-counts, kind="stable")) / max(int(np.count_nonzero(counts)) - 1, 1)
     return np.minimum(np.maximum((counts / imbalance**ranks).round(), 1), counts).astype(int)
 
 

@@ -64,8 +64,8 @@ class BoxScene:
             with np.load(path) as stored:
                 if stored["version"] > VERSION:
                     raise FileError(f"{path}: was prepared by a later fspcs. Upgrade it.")
-                arrays = [stored[name] for name in ("points", "owners", "boxes", "classes")]
-                return cls(*arrays, oriented=bool(stored["oriented"]))
+                arrays = {name: stored[name] for name in ("points", "owners", "boxes", "classes")}
+                return cls(**arrays, oriented=bool(stored["oriented"]))
         except (OSError, EOFError, KeyError, ValueError, BadZipFile) as error:
             raise FileError(f"{path}: is not a scene with boxes. Delete it and prepare it again.") from error
 
