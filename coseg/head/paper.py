@@ -21,11 +21,11 @@ class PaperHeadConfig(BaseModel, frozen=True, extra="forbid"):
     """The paper's for S3DIS, unless changed. The kinds but `correlations` are in `baselines`."""
 
     kind: Literal["correlations", "features", "prototype", "propagation"] = "correlations"
-    width: int = Field(192, gt=0, multiple_of=_HEADS)
+    width: int = Field(default=192, gt=0, multiple_of=_HEADS)
     prototypes: PositiveInt = 100
     layers: NonNegativeInt = 2
     calibration: bool = True
-    momentum: float = Field(0.995, ge=0, le=1)
+    momentum: float = Field(default=0.995, ge=0, le=1)
     own_statistics: bool = False
 
 

@@ -99,7 +99,7 @@ class PaperModel:
         paint, rng = Paint.from_rows(*example, classes), np.random.default_rng(0)
         if not paint.touched.any():
             return None
-        foreground, background = [], []
+        foreground, background = list[np.ndarray](), list[np.ndarray]()
         for column in range(len(classes)):
             inside = paint.slots == column + 1
             outside = (~inside & (paint.negative[:, column] > 0)) | _unlike(paint, inside)

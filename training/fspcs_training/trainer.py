@@ -167,7 +167,7 @@ class _Run:
             torch.manual_seed(seed)
             with torch.autocast(team.device.type, dtype, enabled=dtype != torch.float32):
                 losses = self.model(batch, self.epoch)
-            self.scaler.scale(sum(losses.values()) / share).backward()
+            self.scaler.scale(torch.stack([*losses.values()]).sum() / share).backward()
             totals.update({name: loss.item() / len(own) for name, loss in losses.items()})
             if not math.isfinite(totals.total()):
                 raise CosegError(

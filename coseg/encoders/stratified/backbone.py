@@ -22,10 +22,10 @@ class BackboneConfig(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False
 
     widths: tuple[Width, Width, Width] = (48, 96, 192)
     depths: tuple[PositiveInt, PositiveInt, PositiveInt] = (2, 2, 6)
-    reach: PositiveFloat = Field(0.04, ge=1e-3)
-    bins: int = Field(64, ge=1, le=85)
+    reach: PositiveFloat = Field(default=0.04, ge=1e-3)
+    bins: int = Field(default=64, ge=1, le=85)
     neighbours: PositiveInt = 34
-    drop_path: float = Field(0.3, ge=0, lt=1)
+    drop_path: float = Field(default=0.3, ge=0, lt=1)
 
 
 class Level(NamedTuple):

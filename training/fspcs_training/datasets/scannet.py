@@ -55,9 +55,9 @@ def find_label_table(root: Path) -> dict[str, int] | None:
     if path is None:
         return None
     try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
+        with path.open(encoding="utf-8-sig", newline="") as text:
             return {
-                row["raw_category"]: int(row["nyu40id"] or 0) for row in csv.DictReader(file, delimiter="\t")
+                row["raw_category"]: int(row["nyu40id"] or 0) for row in csv.DictReader(text, delimiter="\t")
             }
     except (OSError, KeyError, ValueError) as error:
         raise coseg.FileError(

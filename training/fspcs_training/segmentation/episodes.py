@@ -27,7 +27,7 @@ class Augmentation(Settings, frozen=True):
     """Besides turning and scaling. `jitter` is in block widths; `colourless` is a share of blocks."""
 
     jitter: NonNegativeFloat = 0.0
-    colourless: float = Field(0.2, ge=0, le=1)
+    colourless: float = Field(default=0.2, ge=0, le=1)
 
     def __call__(self, block: np.ndarray, rng: np.random.Generator) -> None:
         turn = Rotation.from_euler("z", rng.uniform(0, 2 * np.pi)).as_matrix() * rng.uniform(0.8, 1.2)
