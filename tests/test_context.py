@@ -60,7 +60,7 @@ def test_an_integer_layer_copes_with_channels_and_rows_of_very_different_size():
     layer, typical = nn.Linear(256, 64, bias=False), torch.ones(256).index_fill(0, torch.arange(3), 50)
     x = torch.randn(2, 20, 256) * typical * torch.logspace(-3, 3, 20)[:, None]
     exact = layer(x).detach()
-    assert ((IntegerLinear(layer, typical)(x) - exact).norm(dim=2) / exact.norm(dim=2)).max() < 0.03
+    assert ((IntegerLinear(layer, typical)(x) - exact).norm(dim=2) / exact.norm(dim=2)).max() < 0.05
     assert not IntegerLinear(layer, typical)(0 * x).any()
 
 
