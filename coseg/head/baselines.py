@@ -11,7 +11,6 @@ from coseg.head.paper import FewShotHead, Region
 from coseg.pointops.batched import Clouds
 
 _SHARPNESS = 10.0
-_SPREAD = 0.99
 
 
 class NearestPrototype(FewShotHead):
@@ -43,7 +42,12 @@ class LabelPropagation(FewShotHead):
     """AttMPTI's inference (Zhao et al. 2021): labels flow from prototypes to a query's points.
 
     They flow over a graph that joins each prototype and point to the 2 P most alike, to a steady state.
+    `spread` is the share of a node's label that comes from its neighbours.
     """
+
+    def __init__(self, prototypes: int, spread: float = 0.99) -> None:
+        super().__init__(prototypes)
+        self.spread = spread
 
     def forward(
         self, classes: Tensor, background: Tensor, queries: Clouds, features: Tensor, guidance: Tensor | None
@@ -64,4 +68,5 @@ class LabelPropagation(FewShotHead):
         graph = graph + graph.T
         scale = (graph.sum(dim=1) + 1e-12).rsqrt()
         sources = functional.pad(labels, (0, 0, 0, len(features)))
-        return torch.linalg.solve(identity - _SPREAD * scale[:, None] * graph * scale, sources)[len(labels) :]
+        steady = torch.linalg.solve(identity - self.spread * scale[:, None] * graph * scale, sources)
+        return steady[len(labels) :]

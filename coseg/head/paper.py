@@ -27,6 +27,7 @@ class PaperHeadConfig(BaseModel, frozen=True, extra="forbid"):
     calibration: bool = True
     momentum: float = Field(default=0.995, ge=0, le=1)
     own_statistics: bool = False
+    spread: float = Field(default=0.99, gt=0, lt=1)
 
 
 class Region(NamedTuple):

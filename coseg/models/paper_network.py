@@ -16,8 +16,6 @@ from coseg.head.paper import CorrelationHead, FewShotHead, PaperHeadConfig
 from coseg.pointops.batched import Clouds, interpolate
 from coseg.pointops.kpconv import KPConv
 
-_BASELINES = {"features": NearestPrototype, "prototype": MeanPrototype, "propagation": LabelPropagation}
-
 
 class Setting(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """A network and the episodes that it is trained or tested on. `voxel` is in block widths."""
@@ -60,11 +58,7 @@ class PaperNetwork(nn.Module):
             nn.Linear(4 * head.width, head.width),
         )
         self.base = BasePrototypes(len(base_classes), head.width, head.momentum)
-        self.head: FewShotHead = (
-            CorrelationHead(head, setting.ways, 2 * backbone.reach, backbone.neighbours)
-            if head.kind == "correlations"
-            else _BASELINES[head.kind](head.prototypes)
-        )
+        self.head = _head(setting)
         modules = [*self.fuse.modules(), *self.head.modules()]
         matrices = [module.weight for module in modules if isinstance(module, nn.Linear | KPConv)]
         for module in modules:
@@ -97,3 +91,12 @@ class PaperNetwork(nn.Module):
         network = cls(Setting(**about["setting"]), list(about["base_classes"]), float(about["block"]))
         network.load_state_dict(checkpoint.tensors)
         return network.eval()
+
+
+def _head(setting: Setting) -> FewShotHead:
+    head, backbone = setting.head, setting.backbone
+    if head.kind == "correlations":
+        return CorrelationHead(head, setting.ways, 2 * backbone.reach, backbone.neighbours)
+    if head.kind == "propagation":
+        return LabelPropagation(head.prototypes, head.spread)
+    return (MeanPrototype if head.kind == "prototype" else NearestPrototype)(head.prototypes)

@@ -11,7 +11,7 @@ from coseg.pointops import knn
 from fspcs_training.segmentation.episodes import Drawn, Sample, numbered
 
 _WIDTH, _HEIGHT, _TITLE = 260, 340, 26
-_VIEW = Rotation.from_euler("zx", [35, -65], degrees=True)
+_VIEWS = [Rotation.from_euler("zx", [35 + 90 * turn, -65], degrees=True) for turn in range(4)]
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _TINTS = np.array([[213, 94, 0], [0, 114, 178], [0, 158, 115], [204, 121, 167], [230, 159, 0]])
 
@@ -29,16 +29,19 @@ def picture(drawn: Drawn, found: np.ndarray, names: Mapping[int, str]) -> bytes:
             ("Prediction", query, answers[way]),
         ]
         for column, (title, sample, places) in enumerate(panels):
-            sheet.paste(_panel(sample, places), (column * _WIDTH, way * _HEIGHT))
+            sheet.paste(_panel(sample, key, places), (column * _WIDTH, way * _HEIGHT))
             pen.text((column * _WIDTH + 10, way * _HEIGHT + 6), title, "black", font)
     file = io.BytesIO()
     sheet.save(file, "PNG")
     return file.getvalue()
 
 
-def _panel(sample: Sample, places: np.ndarray | None) -> Image.Image:
-    """The block from above and aside, far points first: in its own colours, or grey with classes tinted."""
-    points, colors = _VIEW.apply(sample.inputs[:, 3:]), 255 * sample.inputs[:, :3]
+def _panel(sample: Sample, key: int, places: np.ndarray | None) -> Image.Image:
+    """The block from the side that class `key` is on: in its own colours, or grey with classes tinted."""
+    centred = sample.inputs[:, 3:] - sample.inputs[:, 3:].mean(axis=0)
+    side = centred[sample.labels == key].sum(axis=0)
+    view = max(_VIEWS, key=lambda view: view.apply(side)[2])
+    points, colors = view.apply(centred), 255 * sample.inputs[:, :3]
     if places is not None:
         light = colors.mean(axis=1, keepdims=True)
         colors = np.where(
