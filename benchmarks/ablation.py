@@ -23,7 +23,7 @@ from fspcs_training.default.generated import load_room, prepare_rooms
 from fspcs_training.default.loop import train
 from fspcs_training.default.recipe import CLASS_FAMILIES, as_real
 
-VARIANTS = ("whole", "no CMC", "no HCA", "no BPC")
+VARIANTS = ("whole", "one prototype", "no HCA", "no BPC")
 
 
 def variant(head, name):
@@ -33,10 +33,12 @@ def variant(head, name):
         head.augment = nn.ModuleList()
     if name == "no BPC":
         head.base.rows.zero_()
-    return head, patch.object(prototypes, "_MOST_OF_A_REGION", 1) if name == "no CMC" else nullcontext()
+    return head, patch.object(
+        prototypes, "_MOST_OF_A_REGION", 1
+    ) if name == "one prototype" else nullcontext()
 
 
-def main(folder: Path, work: Path, rooms: int = 64, episodes: int = 400, weights: Path = DEFAULT_WEIGHTS):
+def main(folder: Path, work: Path, rooms: int = 64, episodes: int = 300, weights: Path = DEFAULT_WEIGHTS):
     torch.set_num_threads(1)
     shipped, stick = DefaultWeights.load(weights), Yardstick(folder)
     scenes = [load_room(path, shipped.projection) for path in prepare_rooms(work, rooms, workers=1)]

@@ -37,15 +37,30 @@ def make_weights(work: Path, out: Path, *, rooms: int, steps: int, episodes: int
     losses = context_losses(context, [generated_targets(room, len(KINDS)) for room in described])
     yield from train(context, losses, steps=steps, rate=4e-3, state=state)
     meet_base_classes(head, described)
-    losses = head_losses(head, as_real(described, context), CLASS_FAMILIES, hardship=1)
+    described = as_real(described, context)
+    losses = head_losses(head, described, CLASS_FAMILIES, hardship=1)
     state = work / f"head-{rooms}-{steps}-{episodes}.safetensors"
     yield from train(head, losses, steps=episodes, rate=3e-3, state=state)
+    yield from calibrate(head, described, 1 + episodes // 20)
     DefaultWeights(head, context, projection, DEFAULT_IMAGE_MODEL).save(out)
 
 
 def as_real(rooms: list[Room], context: ContextNetwork) -> list[Room]:
     """Generated scenes with labels as rough, and readings as unsure, as real ones have."""
     return with_readings([smudged(room, np.random.default_rng(i)) for i, room in enumerate(rooms)], context)
+
+
+def calibrate(head: Head, rooms: list[Room], episodes: int) -> Iterator[str]:
+    """Fit the confidence in unpainted scenes again, on rooms harder than any that the head has learned from.
+
+    It meets real scenes as unprepared. No label changes.
+    """
+    head.requires_grad_(False)
+    laws = head.confidence.laws.requires_grad_()
+    painted = laws[1].detach().clone()
+    losses = head_losses(head, rooms, CLASS_FAMILIES, hardship=2)
+    yield from train(head.confidence, losses, steps=episodes, rate=0.02)
+    laws.data[1] = painted
 
 
 def meet_base_classes(head: Head, rooms: list[Room]) -> None:
