@@ -51,6 +51,8 @@ def test_the_best_epoch_is_kept_across_a_stop_and_every_epoch_is_logged(tmp_path
     stopped = run(tmp_path, scores=[1, 5])
     next(stopped), next(stopped), stopped.close()
     second = (tmp_path / "last.safetensors").read_bytes()
+    (log,) = (tmp_path / "tensorboard").iterdir()
+    log.rename(log.with_name("events.out.tfevents.0"))  # within one second, log 10 would sort before log 9
     list(run(tmp_path, scores=[4, 3]))
     assert (
         (tmp_path / "best.safetensors").read_bytes() == second != (tmp_path / "last.safetensors").read_bytes()
