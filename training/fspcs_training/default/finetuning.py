@@ -51,7 +51,7 @@ def finetune(segmenter: Segmenter, scenes: Iterable[LabelledScene], out: Path, s
 
     context, head = _with_more_kinds(model.weights.context, len(names)), copy.deepcopy(model.head).cpu()
     losses = context_losses(context, [labelled_targets(room, len(names)) for room in lessons])
-    yield from (f"Context network: {line}" for line in train(context, losses, steps=steps, rate=2e-3))
+    yield from (f"Context network: {line}" for line in train(context, losses, steps=steps, rate=1e-3))
     families = [[kind] for kind in range(1, len(names) + 1)]
     losses = head_losses(head, with_readings(lessons, context), families, hardship=1)
     yield from (f"Head: {line}" for line in train(head, losses, steps=(steps + 1) // 2, rate=3e-4))
