@@ -143,7 +143,9 @@ export function startCommands() {
 
 /** @param {KeyboardEvent} event */
 function onKey(event) {
-  const focused = /** @type {HTMLElement | null} */ (root.activeElement);
+  // Where the key was pressed, since a field may have given up the focus in answer to it.
+  const path = event.composedPath();
+  const focused = path.includes(root) ? /** @type {HTMLElement} */ (path[0]) : null;
   if (root.querySelector('dialog[open]')) return;
   if (focused?.matches('[type=text], [type=number], [type=search], select'))
     return event.key === 'Escape' && focused.blur();

@@ -79,13 +79,13 @@ def generated_targets(room: Room, kinds: int) -> Targets:
 
 
 def labelled_targets(room: Room, classes: int) -> Targets:
-    """A user's classes as further kinds. Half of the present reading stands, so that it is not forgotten."""
+    """A user's classes as further kinds. Where labels say nothing, the room's present reading stands."""
     scene, shares = room.encoded.superpoints, _shares(room, room.kind, 1 + classes)
     before = scene.kinds**4 / (scene.kinds**4).sum(axis=1, keepdims=True)
     own = shares.argmax(axis=1)
     return Targets(
         scene,
-        np.hstack([before * (shares.sum(axis=1, keepdims=True) + shares[:, :1]), shares[:, 1:]]) / 2,
+        np.hstack([before * shares[:, :1], shares[:, 1:]]),
         scene.bonds * (own[:, None] == own[scene.neighbours]),
         scene.centres - scene.positions,
         room.encoded.row_counts > 0,

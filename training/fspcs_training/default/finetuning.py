@@ -50,11 +50,15 @@ def finetune(segmenter: Segmenter, scenes: Iterable[LabelledScene], out: Path, s
     tests, lessons = [rooms.pop(name) for name in held_out], list(rooms.values())
 
     context, head = _with_more_kinds(model.weights.context, len(names)), copy.deepcopy(model.head).cpu()
+    both = nn.ModuleList([context, head])
+    start = copy.deepcopy(both.state_dict())
     losses = context_losses(context, [labelled_targets(room, len(names)) for room in lessons])
-    yield from (f"Context network: {line}" for line in train(context, losses, steps=steps, rate=1e-3))
+    yield from (f"Context network: {line}" for line in train(context, losses, steps=steps, rate=2e-3))
     families = [[kind] for kind in range(1, len(names) + 1)]
     losses = head_losses(head, with_readings(lessons, context), families, hardship=1)
     yield from (f"Head: {line}" for line in train(head, losses, steps=(steps + 1) // 2, rate=3e-4))
+    # A few scenes are soon learned by heart. Weights halfway back do better on others than either end.
+    both.load_state_dict({name: (value + start[name]) / 2 for name, value in both.state_dict().items()})
     replace(model.weights, head=head, context=context).save(out)
 
     adapted = Segmenter(out, device=segmenter.device)
