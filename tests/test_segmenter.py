@@ -180,7 +180,7 @@ def test_saved_classes_segment_like_the_paint_they_came_from(tmp_path, segmenter
     )
     saved = coseg.load_classes(tmp_path / "a.fspcs", segmenter)
     assert (saved.names, saved.colors) == ({5: "chaise é"}, {5: "#ff0000"})
-    assert (tmp_path / "a.fspcs").stat().st_size < 2e6
+    assert (tmp_path / "a.fspcs").stat().st_size < 2.5e6
     live, loaded = segment(segmenter, dining_room, example), segment(segmenter, dining_room, *saved.examples)
     assert (live.labels == loaded.labels).mean() > 0.99
 

@@ -14,9 +14,9 @@ def main(
         Path, typer.Option(help="Keeps encoded rooms and progress; a stopped run goes on from it.")
     ],
     out: Annotated[Path, typer.Option(help="The safetensors file to write.")],
-    rooms: Annotated[int, typer.Option(min=2, help="Scenes to generate; a quarter are outdoors.")] = 160,
+    rooms: Annotated[int, typer.Option(min=2, help="Scenes to generate; a quarter are outdoors.")] = 200,
     steps: Annotated[int, typer.Option(min=1, help="For the context network.")] = 3_000,
-    episodes: Annotated[int, typer.Option(min=1, help="For the head.")] = 8_000,
+    episodes: Annotated[int, typer.Option(min=1, help="For the head.")] = 9_000,
 ) -> None:
     """Generate scenes, encode them, and train the context network and then the head."""
     torch.set_num_threads(1)  # the networks are too small to gain from more
