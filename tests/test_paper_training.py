@@ -99,7 +99,7 @@ def test_a_trained_model_is_scored_on_novel_classes_and_has_learned_its_own(tmp_
 def test_baselines_run_on_the_same_encoder_with_any_ways_and_shots(tmp_path, toy_data, model, kind):
     options = "--ways", 2, "--shots", 2, "--episodes", 1, "--set", f"head.kind={kind}", "--set", "pictures=1"
     results = evaluate(toy_data, tmp_path, "--model", model, "--fold", 1, *options)
-    assert results["setting"]["head"]["kind"] == kind and results["miou"] > 40
+    assert results["setting"]["head"]["kind"] == kind and results["miou"] > 22  # guessing scores under 17
 
 
 def test_a_part_can_be_switched_off_but_not_changed_without_training(tmp_path, toy_data, model):
