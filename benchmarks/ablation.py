@@ -33,9 +33,9 @@ def variant(head, name):
         head.augment = nn.ModuleList()
     if name == "no BPC":
         head.base.rows.zero_()
-    return head, patch.object(
-        prototypes, "_MOST_OF_A_REGION", 1
-    ) if name == "one prototype" else nullcontext()
+    if name == "one prototype":
+        return head, patch.object(prototypes, "_MOST_OF_A_REGION", 1)
+    return head, nullcontext()
 
 
 def main(folder: Path, work: Path, rooms: int = 64, episodes: int = 300, weights: Path = DEFAULT_WEIGHTS):

@@ -50,8 +50,7 @@ class EncodingCache:
 
     def _path(self, scene: Scene, encoder: str) -> Path:
         digest = hashlib.sha256(encoder.encode())
-        if (
-            scene.colors is None and scene.intensity is not None
-        ):  # it is then drawn, but not in the scene's hash
+        # Without colour, intensity is drawn, and the scene's hash leaves it out.
+        if scene.colors is None and scene.intensity is not None:
             digest.update(scene.intensity.data)
         return Path(self.folder, f"{scene.working_hash}-{digest.hexdigest()[:16]}{_SUFFIX}")

@@ -11,7 +11,7 @@ import numpy as np
 from coseg.encoders.cloud import make_cloud, samples
 from coseg.encoders.encoded import EncodedScene
 from coseg.encoders.geometry import describe
-from coseg.pointops import group_mean, knn, unique_edges
+from coseg.pointops import group_mean, knn, unique_edges, unit_rows
 from coseg.scene import Scene
 
 VERSION = 1  # of everything that shapes an encoding; raising it retires cached ones
@@ -27,8 +27,7 @@ def encode(scene: Scene, block: float, embed: Embed, encoder: str) -> EncodedSce
     points = (points / np.float32(block)).clip(-1e5, 1e5)  # stray points would overflow the grids
     rows, features = embed(points, np.zeros_like(points) if colors is None else colors)
     cloud = make_cloud(Scene.from_arrays(points[rows], None if colors is None else colors[rows]), unit=1.0)
-    features = group_mean(features, cloud.voxel_of_row)
-    features /= np.linalg.norm(features, axis=1, keepdims=True).clip(1e-9)
+    features = unit_rows(group_mean(features, cloud.voxel_of_row))
     own, near = np.arange(len(features)), cloud.neighbours[:, 1:7]
     superpoints = describe(cloud, own, unique_edges(own.repeat(near.shape[1]), near.ravel()), features)
 
