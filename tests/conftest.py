@@ -3,6 +3,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import simulated_gpu
+import torch
 from hypothesis import settings
 from toy_rooms import NAMES, succeed, toy_room, write_labelled
 
@@ -12,6 +14,19 @@ from fspcs_assets import DEMO_SCENES, demo_truth
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """Once the simulated GPU is there, torch takes it for the machine's accelerator. So it comes last."""
+    items.sort(key=lambda item: "gpu" in item.fixturenames)
+
+
+@pytest.fixture(params=["simulated", "cuda"])
+def gpu(request):
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("there is no CUDA device")
+    with torch.autograd.set_multithreading_enabled(False):  # the simulated one has no thread of its own
+        yield simulated_gpu.start() if request.param == "simulated" else torch.device("cuda", 0)
 
 
 @pytest.fixture(scope="session")

@@ -3,7 +3,7 @@ import torch
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from coseg.pointops import attention, batched, portable
+from coseg.pointops import attention, batched, dispatch, portable
 from coseg.pointops.batched import Clouds
 from coseg.pointops.kpconv import KPConv
 
@@ -17,7 +17,7 @@ def device(request, monkeypatch):
     if request.param == "cuda" and not torch.cuda.is_available():
         pytest.skip("there is no CUDA device")
     if request.param == "portable":
-        monkeypatch.setattr(batched, "compiled", portable)
+        monkeypatch.setattr(dispatch, "compiled", portable)
         monkeypatch.setattr(portable, "_PAIRS_AT_ONCE", 5000)
     return "cuda" if request.param == "cuda" else "cpu"
 

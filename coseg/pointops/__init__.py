@@ -1,17 +1,22 @@
 """Geometric primitives, with nothing to compile at install time.
 
-Those named here take one cloud as NumPy arrays. `batched`, `attention` and `kpconv` take torch tensors.
+Those named here take one cloud, as tensors on any device or as NumPy arrays. `batched`, `attention` and
+`kpconv` take several clouds at once.
 """
 
-from coseg.pointops.groups import group_mean, unit_rows, voxelize
-from coseg.pointops.neighbours import geodesic_distance, knn, unique_edges
-from coseg.pointops.sampling import farthest_points
+from coseg.pointops.dispatch import also_on_arrays, to_tensor
+from coseg.pointops.groups import first_members, group_mean, renumber, unit_rows, voxelize
+from coseg.pointops.neighbours import farthest_points, geodesic_distance, knn, unique_edges
 
 __all__ = [
+    "also_on_arrays",
     "farthest_points",
+    "first_members",
     "geodesic_distance",
     "group_mean",
     "knn",
+    "renumber",
+    "to_tensor",
     "unique_edges",
     "unit_rows",
     "voxelize",

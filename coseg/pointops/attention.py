@@ -8,7 +8,8 @@ how much attention fell on each row. No vector is ever stored for a pair.
 import torch
 from torch import Tensor
 
-from coseg.pointops.batched import Clouds, cells, kernels
+from coseg.pointops.batched import Clouds, cells
+from coseg.pointops.dispatch import kernels
 from coseg.pointops.pairs import Groups, Pairs
 
 _TICKS = 100_000  # per unit of length: offsets count to five decimals, in whole numbers on every device

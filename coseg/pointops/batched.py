@@ -7,12 +7,11 @@ batch and never leads from one cloud into another. Gradients reach values, never
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from types import ModuleType
 
 import torch
 from torch import Tensor
 
-from coseg.pointops import compiled, portable
+from coseg.pointops.dispatch import kernels
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,11 +45,6 @@ class Clouds:
         """The rows of each cloud's first `count` points."""
         rows = self.split(torch.arange(len(self), device=self.points.device))
         return torch.cat([own[:count] for own, count in zip(rows, counts, strict=True)])
-
-
-def kernels(tensor: Tensor) -> ModuleType:
-    """The implementation for this tensor's device."""
-    return compiled if tensor.is_cpu else portable
 
 
 def gather(values: Tensor, rows: Tensor) -> Tensor:

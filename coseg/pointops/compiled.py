@@ -6,23 +6,44 @@ from typing import Any
 import numba
 import numpy as np
 import torch
+from scipy.spatial import KDTree
 from torch import Tensor
 
-from coseg.pointops.neighbours import knn
 from coseg.pointops.pairs import MARGIN, Groups, Pairs
-from coseg.pointops.sampling import farthest_points
 
 
 def farthest(clouds: Sequence[Tensor], counts: Sequence[int]) -> list[Tensor]:
     return [
-        torch.from_numpy(farthest_points(points.contiguous().numpy(), count))
+        torch.from_numpy(_farthest(points.contiguous().numpy(), count))
         for points, count in zip(clouds, counts, strict=True)
     ]
 
 
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _farthest(points: np.ndarray, count: int) -> np.ndarray:
+    chosen = np.zeros(min(count, len(points)), np.int64)
+    x, y, z = points[:, 0].copy(), points[:, 1].copy(), points[:, 2].copy()
+    gap = np.full(len(points), 1e30, np.float32)
+    bits = gap.view(np.int32)  # which order as the distances do
+    for step in range(1, len(chosen)):
+        last = chosen[step - 1]
+        px, py, pz = x[last], y[last], z[last]
+        for i in range(len(gap)):
+            gap[i] = min(gap[i], (x[i] - px) ** 2 + (y[i] - py) ** 2 + (z[i] - pz) ** 2)
+        gap[last] = -1  # never twice, even among coincident points
+        best = np.int64(0)
+        for i in range(len(gap)):  # an argmax that vectorises: each distance carries its index
+            best = max(best, np.int64(bits[i]) << 32 | (len(gap) - i))
+        chosen[step] = len(gap) - (best & 0xFFFFFFFF)
+    return chosen
+
+
 def nearest(points: Tensor, queries: Tensor, k: int) -> tuple[Tensor, Tensor]:
-    distances, index = knn(points.numpy(), queries.numpy(), k)
-    return torch.from_numpy(distances).float(), torch.from_numpy(index)
+    ranks, workers = np.minimum(np.arange(1, k + 1), len(points)), -1 if len(queries) > 10_000 else 1
+    distances, index = KDTree(points.numpy(), balanced_tree=False).query(
+        queries.numpy(), ranks, workers=workers
+    )
+    return torch.from_numpy(distances).to(points.dtype), torch.from_numpy(index)
 
 
 def ball(points: Tensor, queries: Tensor, radius: float, k: int) -> Tensor:

@@ -1,25 +1,34 @@
-"""Nearest neighbours, and graphs made of them."""
+"""Nearest and farthest points, and graphs made of neighbours."""
 
 import numpy as np
+import torch
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
-from scipy.spatial import KDTree
+from torch import Tensor
+
+from coseg.pointops.dispatch import also_on_arrays, kernels
 
 
-def knn(points: np.ndarray, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """(q, k) distances and indices of each query's nearest points. With fewer than k, the last repeats."""
-    ranks = np.minimum(np.arange(1, k + 1), len(points))
-    return KDTree(points, balanced_tree=False).query(
-        queries, ranks, workers=-1 if len(queries) > 10_000 else 1
-    )
+@also_on_arrays
+def knn(points: Tensor, queries: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    """(q, k) distances and indices of each query's nearest points, in 2 or 3 dimensions, nearest first.
+
+    With fewer than k points, the last repeats.
+    """
+    return kernels(points).nearest(points, queries, k)
 
 
-def unique_edges(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+@also_on_arrays
+def farthest_points(points: Tensor, count: int) -> Tensor:
+    """Indices of min(count, n) of (n, 3) points, in the order chosen, starting from the first."""
+    return kernels(points).farthest([points], [count])[0]
+
+
+@also_on_arrays
+def unique_edges(first: Tensor, second: Tensor) -> Tensor:
     """(2, e) undirected edges between the given ends, each once, lower index first, without loops."""
-    keys = np.minimum(first, second).astype(np.int64) << 32 | np.maximum(first, second)
-    keys = np.sort(keys[first != second])
-    keys = keys[np.diff(keys, prepend=-1) != 0]
-    return np.stack([keys >> 32, keys & 0xFFFFFFFF])
+    keys = (first.minimum(second).long() << 32 | first.maximum(second))[first != second].unique()
+    return torch.stack([keys >> 32, keys & 0xFFFFFFFF])
 
 
 def geodesic_distance(graph: csr_array, sources: np.ndarray) -> np.ndarray:

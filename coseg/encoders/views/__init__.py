@@ -84,7 +84,7 @@ def lift(scene: Scene, image_model: ImageModel, quality: Quality, progress: Prog
     appearance = leading_components(tokens, 16)
     appearance /= np.sqrt((appearance**2).sum(axis=1).mean()) + 1e-9
     superpoint, edges = oversegment(cloud, weights @ appearance)
-    return Lifted(cloud, superpoint, edges, group_mean(weights, superpoint) @ tokens)
+    return Lifted(cloud, superpoint, edges, group_mean(weights @ tokens, superpoint))
 
 
 def _look(
