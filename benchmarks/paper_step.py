@@ -13,7 +13,7 @@ import torch
 import typer
 
 import coseg
-from coseg.models import choose_device
+from coseg.devices import choose_device
 from coseg.models.paper_network import PaperNetwork
 from fspcs_training import settings
 from fspcs_training.datasets.labelled import LabelledScene

@@ -7,9 +7,10 @@ import numpy as np
 import torch
 
 from coseg.cache import EncodingCache
+from coseg.devices import choose_device
 from coseg.encoders import EncodedScene
 from coseg.errors import CosegError, LabelError
-from coseg.models import choose_device, open_model
+from coseg.models import open_model
 from coseg.prediction import Prediction
 from coseg.scene import Scene
 from coseg.support import Example, Shot, Support

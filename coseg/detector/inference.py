@@ -14,7 +14,7 @@ from coseg.detector.config import NetworkConfig
 from coseg.detector.network import Network
 from coseg.detector.prototypes import Examples, class_tokens
 from coseg.detector.selection import Candidates, select, suppress
-from coseg.models import choose_device
+from coseg.devices import choose_device
 from coseg.pointops import voxelize
 from coseg.scene import Scene
 

@@ -51,13 +51,3 @@ def open_model(
             return PaperModel(PaperNetwork.from_checkpoint(checkpoint), device)
         weights = DefaultWeights.from_checkpoint(checkpoint)
     return DefaultModel(weights, device, image_model, quality)
-
-
-def choose_device(name: str | torch.device | None) -> torch.device:
-    """The named device, or by default CUDA where there is one."""
-    try:
-        return torch.empty(0, device=name or ("cuda" if torch.cuda.is_available() else "cpu")).device
-    except (RuntimeError, AssertionError) as error:  # a build without CUDA asserts
-        raise CosegError(
-            f"The device {name} is not available. Use cpu, or leave the choice to fspcs."
-        ) from error

@@ -9,7 +9,7 @@ from datetime import timedelta
 import torch
 from torch import distributed
 
-from coseg.models import choose_device
+from coseg.devices import choose_device
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from pydantic import NonNegativeInt, PositiveInt
 
 import coseg
 from coseg.checkpoint import configuration_of, open_checkpoint
+from coseg.devices import choose_device
 from coseg.io.atomic import atomic_write
-from coseg.models import choose_device
 from coseg.models.paper_network import PaperNetwork, Setting
 from fspcs_training.prepared import require_empty, write_json
 from fspcs_training.progress import counted

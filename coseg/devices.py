@@ -1,0 +1,37 @@
+"""Choosing the device that the model runs on, and living within its memory."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+import torch
+
+from coseg.errors import CosegError
+
+Result = TypeVar("Result")
+
+
+def choose_device(name: str | torch.device | None) -> torch.device:
+    """The named device, or by default CUDA where there is one."""
+    try:
+        name = name or ("cuda" if torch.cuda.is_available() else "cpu")
+        return torch.empty(0, dtype=torch.float64, device=name).device
+    except (RuntimeError, AssertionError, TypeError) as error:  # no such device, no CUDA build, no float64
+        raise CosegError(
+            f"The device {name} is not available. Use cpu, or leave the choice to fspcs."
+        ) from error
+
+
+def in_batches(items: Any, work: Callable[[Any], Result], size: int) -> Iterator[Result]:
+    """`work` on each slice of `size` items. When the device's memory runs out, on half as many from then on."""
+    done = 0
+    while done < len(items):
+        batch = items[done : done + size]
+        try:
+            result = work(batch)
+        except torch.OutOfMemoryError:
+            if len(batch) == 1:
+                raise
+            size = len(batch) // 2
+        else:
+            done += len(batch)
+            yield result
