@@ -7,10 +7,9 @@ import torch
 from pydantic import BaseModel, Field, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from coseg.pointops.attention import window_attention, window_pairs
+from coseg.pointops.attention import Pairs, window_attention, window_pairs
 from coseg.pointops.batched import Clouds, farthest, gather, nearest
 from coseg.pointops.kpconv import KPConv
-from coseg.pointops.pairs import Pairs
 
 _HEAD_WIDTH = 16
 _POOLED = 16
