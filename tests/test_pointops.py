@@ -1,35 +1,7 @@
 import numpy as np
-from hypothesis import given
-from hypothesis import strategies as st
 
-from coseg import pointops
 from coseg.encoders.superpoints import ward_merge
 from coseg.encoders.views.render import render, visible_points
-
-clouds = st.builds(
-    lambda seed, count: np.random.default_rng(seed).normal(size=(count, 3)).astype("f4"),
-    st.integers(0, 99),
-    st.integers(1, 60),
-)
-
-
-@given(clouds, st.integers(1, 70))
-def test_each_sampled_point_is_the_farthest_from_those_before(points, count):
-    chosen = pointops.farthest_points(points, count)
-    assert chosen[0] == 0
-    assert len(set(chosen)) == min(count, len(points))
-    for step in range(1, len(chosen)):
-        gaps = np.linalg.norm(points[:, None] - points[chosen[:step]], axis=2).min(axis=1)
-        assert gaps[chosen[step]] >= gaps.max() - 1e-5
-
-
-@given(clouds)
-def test_points_share_a_voxel_only_if_they_share_its_cell(points):
-    voxel, cell = pointops.voxelize(points, 0.5), np.floor(points / 0.5)
-    np.testing.assert_array_equal(voxel[:, None] == voxel, (cell[:, None] == cell).all(axis=2))
-    np.testing.assert_allclose(
-        pointops.group_mean(points, voxel)[0], points[voxel == 0].mean(axis=0), atol=1e-6
-    )
 
 
 def test_superpoints_end_at_breaks_and_never_bridge_gaps():

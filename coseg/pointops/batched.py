@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from coseg.pointops.dispatch import kernels
+from coseg.pointops.groups import first_members, renumber, voxelize
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,15 +93,11 @@ def interpolate(source: Clouds, values: Tensor, targets: Clouds) -> Tensor:
 
 def cells(clouds: Clouds, size: float, shift: float = 0.0) -> Tensor:
     """(n,) index, from 0, of each point's cube in a grid that starts `shift` before its cloud's corner."""
-    cube = torch.cat([((points - points.amin(dim=0) + shift) / size).long() for _, points in clouds])
-    key = torch.repeat_interleave(torch.tensor(clouds.sizes, device=cube.device))
-    for axis, span in zip(cube.T, cube.amax(dim=0) + 1, strict=True):
-        key = key * span + axis
-    return key.unique(return_inverse=True)[1]
+    cube = voxelize(torch.cat([points - points.amin(dim=0) + shift for _, points in clouds]), size)
+    owner = torch.cat([cube.new_full((len(points),), start) for start, points in clouds])
+    return renumber(owner * len(clouds) + cube)
 
 
 def voxel_sample(clouds: Clouds, size: float) -> Tensor:
     """Ascending rows of the first point in each occupied voxel. Shuffle the points for a random one."""
-    voxel = cells(clouds, size)
-    rows = torch.arange(len(voxel), device=voxel.device)
-    return rows[rows.scatter_reduce(0, voxel, rows, "amin", include_self=False)[voxel] == rows]
+    return first_members(cells(clouds, size)).sort().values

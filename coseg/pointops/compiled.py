@@ -1,15 +1,13 @@
-"""The CPU's kernels behind `batched`, on numba and SciPy. `portable` has the same ones in plain torch."""
+"""The geometric kernels for the CPU, in numba. `portable` has the same ones in plain torch."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numba
 import numpy as np
 import torch
-from scipy.spatial import KDTree
 from torch import Tensor
 
-from coseg.pointops.pairs import MARGIN, Groups, Pairs
+from coseg.pointops import kdtree
 
 
 def farthest(clouds: Sequence[Tensor], counts: Sequence[int]) -> list[Tensor]:
@@ -39,11 +37,8 @@ def _farthest(points: np.ndarray, count: int) -> np.ndarray:
 
 
 def nearest(points: Tensor, queries: Tensor, k: int) -> tuple[Tensor, Tensor]:
-    ranks, workers = np.minimum(np.arange(1, k + 1), len(points)), -1 if len(queries) > 10_000 else 1
-    distances, index = KDTree(points.numpy(), balanced_tree=False).query(
-        queries.numpy(), ranks, workers=workers
-    )
-    return torch.from_numpy(distances).to(points.dtype), torch.from_numpy(index)
+    distances, index = kdtree.nearest(points.numpy(), queries.numpy(), k, torch.get_num_threads())
+    return torch.from_numpy(distances), torch.from_numpy(index)
 
 
 def ball(points: Tensor, queries: Tensor, radius: float, k: int) -> Tensor:
@@ -75,126 +70,106 @@ def _ball(points: np.ndarray, queries: np.ndarray, radius: float, k: int) -> np.
     return index
 
 
-def pairs(near: Groups, far: Groups, ticks: Tensor, reach: int, bins: int) -> Pairs:
-    arrays = (tuple(part.numpy() for part in groups) for groups in (near, far))
-    return Pairs(*map(torch.from_numpy, _pairs(*arrays, ticks.contiguous().numpy(), reach, bins)))
+def voxel_keys(points: Tensor, size: float) -> Tensor:
+    rows, keys = points.contiguous().numpy(), np.empty(len(points), np.int64)
+    _voxel_keys(rows.ravel(), rows.dtype.type(1 / size), keys)
+    return torch.from_numpy(keys)
 
 
 @numba.njit(cache=True, nogil=True)
-def _pairs(near: tuple, far: tuple, ticks: np.ndarray, reach: int, bins: int) -> tuple:
-    most = np.diff(near[2])[near[0]].sum() + np.diff(far[2])[far[0]].sum()
-    starts = np.zeros(len(ticks) + 1, np.int64)
-    keys, slots, count = np.empty(most, np.int32), np.empty((most, 3), np.uint8), 0
-    small, per_tick = near[0], bins / (2 * reach)
-    for i in range(len(ticks)):
-        for is_near, (cell, members, bounds) in ((True, near), (False, far)):
-            for j in members[bounds[cell[i]] : bounds[cell[i] + 1]]:
-                if is_near or small[i] != small[j]:
-                    keys[count] = j
-                    for axis in range(3):
-                        # Faster than dividing whole numbers, and with the small addend just as exact.
-                        place = (ticks[i, axis] - ticks[j, axis] + reach - MARGIN + 1e-3) * per_tick
-                        slots[count, axis] = axis * bins + min(max(int(place), 0), bins - 1)
-                    count += 1
-        starts[i + 1] = count
-    return starts, keys[:count], slots[:count]
+def _voxel_keys(coordinates: np.ndarray, scale: float, keys: np.ndarray) -> None:
+    low, high = np.float32(-(2**20)), np.float32(2**20 - 1)
+    for i in range(len(keys)):
+        key = 0
+        for axis in range(3):
+            cell = np.floor(min(max(coordinates[3 * i + axis] * scale, low), high))
+            key = key << 21 | (np.int32(cell) + 2**20)
+        keys[i] = key
 
 
-def attend(
-    query: Tensor, key: Tensor, value: Tensor, query_slots: Tensor, key_slots: Tensor, pairs: Pairs
-) -> tuple[Tensor, Tensor]:
-    return _Attention.apply(query, key, value, query_slots, key_slots, *pairs)
+def renumber(keys: Tensor) -> Tensor:
+    """A hash table finds the distinct keys, so only those are sorted."""
+    numbers, distinct = np.empty(len(keys), np.int64), np.empty(len(keys) + 1, np.int64)
+    bits = (2 * len(keys) + 1).bit_length()
+    count = _number_as_met(keys.contiguous().numpy(), np.zeros(2**bits, np.uint32), bits, numbers, distinct)
+    ranks = np.empty(count + 1, np.int64)
+    ranks[1:][distinct[1 : count + 1].argsort()] = np.arange(count)
+    return torch.from_numpy(ranks.take(numbers, out=numbers, mode="clip"))
 
 
-class _Attention(torch.autograd.Function):
-    @staticmethod
-    def forward(context: Any, *inputs: Tensor) -> tuple[Tensor, Tensor]:
-        mixed, shares, weights = map(torch.from_numpy, _forward(*_arrays(inputs)))
-        context.save_for_backward(*inputs[:3], *inputs[5:], weights)
-        return mixed, shares
-
-    @staticmethod
-    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        found = _backward(*_arrays([*context.saved_tensors, *gradients]))
-        return *map(torch.from_numpy, found), None, None, None
-
-
-def _arrays(tensors: Sequence[Tensor]) -> list[np.ndarray]:
-    return [tensor.detach().contiguous().numpy() for tensor in tensors]
-
-
-@numba.njit(cache=True, nogil=True, fastmath=True)
-def _forward(
-    query: np.ndarray,
-    key: np.ndarray,
-    value: np.ndarray,
-    query_slots: np.ndarray,
-    key_slots: np.ndarray,
-    starts: np.ndarray,
-    keys: np.ndarray,
-    slots: np.ndarray,
-) -> tuple:
-    heads, count, width = query.shape
-    mixed, shares = np.zeros_like(query), np.zeros_like(query_slots)
-    weights = np.empty((heads, len(keys)), np.float32)
-    for h in range(heads):
-        for i in range(count):
-            own = range(np.uint64(starts[i]), np.uint64(starts[i + 1]))  # unsigned: no check for wrapping
-            highest, total = np.float32(-3e38), np.float32(0)
-            for p in own:
-                j, logit = np.uint32(keys[p]), np.float32(0)
-                for d in range(width):
-                    logit += query[h, i, d] * key[h, j, d]
-                for axis in range(3):
-                    logit += query_slots[h, i, slots[p, axis]] + key_slots[h, j, slots[p, axis]]
-                weights[h, p], highest = logit, max(highest, logit)
-            for p in own:
-                weights[h, p] = np.exp(max(weights[h, p] - highest, np.float32(-40)))  # no slow denormals
-                total += weights[h, p]
-            for p in own:
-                j, weight = np.uint32(keys[p]), weights[h, p] / total
-                weights[h, p] = weight
-                for d in range(width):
-                    mixed[h, i, d] += weight * value[h, j, d]
-                for axis in range(3):
-                    shares[h, i, slots[p, axis]] += weight
-    return mixed, shares, weights
+@numba.njit(cache=True, nogil=True)
+def _number_as_met(
+    keys: np.ndarray, table: np.ndarray, bits: int, numbers: np.ndarray, distinct: np.ndarray
+) -> int:
+    """Numbers start from 1, since 0 marks a free place in the table."""
+    count = 0
+    for i in range(len(keys)):
+        key = keys[i]
+        place = ((key ^ key >> 29) * 0x61C8864680B583EB >> 64 - bits) & len(table) - 1
+        while table[place] and distinct[table[place]] != key:
+            place = place + 1 & len(table) - 1
+        if not table[place]:
+            count += 1
+            table[place], distinct[count] = count, key
+        numbers[i] = table[place]
+    return count
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
-def _backward(
-    query: np.ndarray,
-    key: np.ndarray,
-    value: np.ndarray,
-    starts: np.ndarray,
-    keys: np.ndarray,
-    slots: np.ndarray,
+def unique_edges(first: Tensor, second: Tensor) -> Tensor:
+    keys = np.empty(len(first), np.int64)
+    keys = keys[: _edge_keys(first.contiguous().numpy(), second.contiguous().numpy(), keys)]
+    keys.sort()
+    keys = keys[: _drop_repeats(keys)]
+    edges = np.empty((2, len(keys)), np.int64)
+    np.right_shift(keys, 32, out=edges[0])
+    np.bitwise_and(keys, 0xFFFFFFFF, out=edges[1])
+    return torch.from_numpy(edges)
+
+
+@numba.njit(cache=True, nogil=True)
+def _edge_keys(first: np.ndarray, second: np.ndarray, keys: np.ndarray) -> int:
+    count = 0
+    for i in range(len(first)):
+        keys[count] = min(first[i], second[i]) << 32 | max(first[i], second[i])
+        count += first[i] != second[i]
+    return count
+
+
+@numba.njit(cache=True, nogil=True)
+def _drop_repeats(keys: np.ndarray) -> int:
+    count, last = 0, -1
+    for key in keys:
+        keys[count] = key
+        count += key != last
+        last = key
+    return count
+
+
+def group_mean(values: Tensor, group: Tensor, weights: Tensor | None) -> Tensor:
+    rows, groups = values.contiguous().numpy(), group.contiguous().numpy()
+    shares = np.empty(0) if weights is None else weights.contiguous().numpy()
+    if groups.min() < 0 or len(groups) != len(rows) or len(shares) not in (0, len(rows)):
+        raise ValueError("Each row needs one group, from 0 up, and one weight.")  # numba checks no index
+    count = groups.max() + 1
+    means = np.empty((count, rows.shape[1]), rows.dtype)
+    _group_mean(rows, groups, shares, np.zeros(means.shape), np.zeros(count), means)
+    return torch.from_numpy(means)
+
+
+@numba.njit(cache=True, nogil=True)
+def _group_mean(
+    values: np.ndarray,
+    group: np.ndarray,
     weights: np.ndarray,
-    d_mixed: np.ndarray,
-    d_shares: np.ndarray,
-) -> tuple:
-    heads, count, width = query.shape
-    d_query, d_key, d_value = np.zeros_like(query), np.zeros_like(key), np.zeros_like(value)
-    d_query_slots, d_key_slots = np.zeros_like(d_shares), np.zeros_like(d_shares)
-    d_weights = np.empty(len(keys), np.float32)
-    for h in range(heads):
-        for i in range(count):
-            own, mean = range(np.uint64(starts[i]), np.uint64(starts[i + 1])), np.float32(0)
-            for p in own:
-                j, weight, d_weight = np.uint32(keys[p]), weights[h, p], np.float32(0)
-                for d in range(width):
-                    d_weight += d_mixed[h, i, d] * value[h, j, d]
-                    d_value[h, j, d] += weight * d_mixed[h, i, d]
-                for axis in range(3):
-                    d_weight += d_shares[h, i, slots[p, axis]]
-                d_weights[p] = d_weight
-                mean += weight * d_weight
-            for p in own:
-                j, d_logit = np.uint32(keys[p]), weights[h, p] * (d_weights[p] - mean)
-                for d in range(width):
-                    d_query[h, i, d] += d_logit * key[h, j, d]
-                    d_key[h, j, d] += d_logit * query[h, i, d]
-                for axis in range(3):
-                    d_query_slots[h, i, slots[p, axis]] += d_logit
-                    d_key_slots[h, j, slots[p, axis]] += d_logit
-    return d_query, d_key, d_value, d_query_slots, d_key_slots
+    sums: np.ndarray,
+    totals: np.ndarray,
+    means: np.ndarray,
+) -> None:
+    for i in range(len(values)):
+        own, weight = np.uint64(group[i]), weights[i] if len(weights) else 1.0
+        totals[own] += weight
+        for column in range(values.shape[1]):
+            sums[own, column] += weight * values[i, column]
+    for i in range(len(sums)):
+        for column in range(values.shape[1]):
+            means[i, column] = sums[i, column] / max(totals[i], 1e-300)

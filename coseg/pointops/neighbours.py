@@ -27,8 +27,7 @@ def farthest_points(points: Tensor, count: int) -> Tensor:
 @also_on_arrays
 def unique_edges(first: Tensor, second: Tensor) -> Tensor:
     """(2, e) undirected edges between the given ends, each once, lower index first, without loops."""
-    keys = (first.minimum(second).long() << 32 | first.maximum(second))[first != second].unique()
-    return torch.stack([keys >> 32, keys & 0xFFFFFFFF])
+    return kernels(first).unique_edges(*torch.broadcast_tensors(first.long(), second.long()))
 
 
 def geodesic_distance(graph: csr_array, sources: np.ndarray) -> np.ndarray:

@@ -1,15 +1,15 @@
-"""The kernels behind `batched` in plain torch, for CUDA. Indices count within one cloud."""
+"""The geometric kernels in plain torch, for any device. Indices count within one cloud."""
 
 from collections.abc import Iterator, Sequence
 
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
-from torch.utils.checkpoint import checkpoint
 
-from coseg.pointops.pairs import MARGIN, Groups, Pairs, starts_of
+from coseg.pointops.boxtree import BoxTree, squared_lengths
 
 _PAIRS_AT_ONCE = 2**24
+_FEW_POINTS = 256  # a tree would look at as many
 
 
 def farthest(clouds: Sequence[Tensor], counts: Sequence[int]) -> list[Tensor]:
@@ -26,10 +26,14 @@ def farthest(clouds: Sequence[Tensor], counts: Sequence[int]) -> list[Tensor]:
 
 
 def nearest(points: Tensor, queries: Tensor, k: int) -> tuple[Tensor, Tensor]:
-    found = [part.topk(min(k, len(points)), largest=False) for part in _squared_distances(points, queries)]
-    ranks = torch.arange(k, device=points.device).clamp(max=len(points) - 1)
-    squared, index = (torch.cat(parts)[:, ranks] for parts in zip(*found, strict=True))
-    return squared.sqrt(), index
+    count = min(k, len(points))
+    if len(points) * len(queries) <= _PAIRS_AT_ONCE or len(points) <= _FEW_POINTS:
+        found = [part.topk(count, largest=False) for part in _squared_distances(points, queries)]
+        squared, index = (torch.cat(parts) for parts in zip(*found, strict=True))
+    else:
+        squared, index = BoxTree(points).nearest(queries, count, _PAIRS_AT_ONCE)
+    ranks = torch.arange(k, device=points.device).clamp(max=count - 1)
+    return squared[:, ranks].sqrt_().to(points.dtype), index[:, ranks]
 
 
 def ball(points: Tensor, queries: Tensor, radius: float, k: int) -> Tensor:
@@ -46,63 +50,29 @@ def ball(points: Tensor, queries: Tensor, radius: float, k: int) -> Tensor:
 
 def _squared_distances(points: Tensor, queries: Tensor) -> Iterator[Tensor]:
     """A few queries at a time. By differences: a matrix product would lose the small distances."""
+    axes = points.T.contiguous()
     for some in queries.split(max(_PAIRS_AT_ONCE // len(points), 1)):
-        x, y, z = ((some[:, axis, None] - points[:, axis]).square_() for axis in range(3))
-        yield x.add_(y).add_(z)
+        yield squared_lengths(some.T.contiguous()[:, :, None] - axes[:, None])
 
 
-def pairs(near: Groups, far: Groups, ticks: Tensor, reach: int, bins: int) -> Pairs:
-    """(n, 3) `ticks` are whole-number coordinates, and no offset is beyond `reach` of them."""
-    (query, key), (far_query, far_key) = _with_members(near), _with_members(far)
-    outside = near.cell[far_query] != near.cell[far_key]
-    query, order = torch.cat([query, far_query[outside]]).sort(stable=True)
-    key = torch.cat([key, far_key[outside]])[order]
-    slots = ((ticks[query] - ticks[key] + reach - MARGIN) * bins // (2 * reach)).clamp(0, bins - 1)
-    slots += bins * torch.arange(3, device=slots.device)
-    return Pairs(starts_of(torch.bincount(query)), key.int(), slots.byte())
+def voxel_keys(points: Tensor, size: float) -> Tensor:
+    """21 bits an axis. Points more than a million voxels from the origin share the outermost ones."""
+    cell = (points * (1 / size)).clamp_(-(2**20), 2**20 - 1).floor_().long().add_(2**20)
+    return cell[:, 0] << 42 | cell[:, 1] << 21 | cell[:, 2]
 
 
-def _with_members(groups: Groups) -> tuple[Tensor, Tensor]:
-    """Every point beside every member of its cell."""
-    counts = groups.starts.diff()[groups.cell]
-    point = torch.repeat_interleave(counts)
-    shift = groups.starts[groups.cell] - starts_of(counts)[:-1]
-    return point, groups.members[torch.arange(len(point), device=point.device) + shift[point]]
+def renumber(keys: Tensor) -> Tensor:
+    return keys.unique(return_inverse=True)[1]
 
 
-def attend(
-    query: Tensor, key: Tensor, value: Tensor, query_slots: Tensor, key_slots: Tensor, pairs: Pairs
-) -> tuple[Tensor, Tensor]:
-    """The (heads, n, d) mixed values, and the (heads, n, slots) attention that fell on each slot.
-
-    The first three are (heads, n, d); the next two are what each slot adds to a logit. A few points are
-    taken at a time, and computed again in the backward pass, which bounds the memory.
-    """
-    per_point = len(pairs.keys) / query.shape[1] * query.shape[0] * query.shape[2]
-    count, parts = int(8 * _PAIRS_AT_ONCE / per_point) + 1, []
-    for first in range(0, query.shape[1], count):
-        rows, starts = slice(first, first + count), pairs.starts[first : first + count + 1]
-        own = slice(int(starts[0]), int(starts[-1]))
-        inputs = query[:, rows], key, value, query_slots[:, rows], key_slots
-        some = Pairs(starts, pairs.keys[own], pairs.slots[own])
-        parts.append(checkpoint(_attend, *inputs, some, use_reentrant=False, preserve_rng_state=False))
-    mixed, shares = (torch.cat(column, dim=1) for column in zip(*parts, strict=True))
-    return mixed, shares
+def unique_edges(first: Tensor, second: Tensor) -> Tensor:
+    keys = (first.minimum(second) << 32 | first.maximum(second))[first != second].unique()
+    return torch.stack([keys >> 32, keys & 0xFFFFFFFF])
 
 
-def _attend(
-    query: Tensor, key: Tensor, value: Tensor, query_slots: Tensor, key_slots: Tensor, pairs: Pairs
-) -> tuple[Tensor, Tensor]:
-    i, j = torch.repeat_interleave(pairs.starts.diff()), pairs.keys.long()
-    of_query, of_key = (rows[:, None] * key_slots.shape[2] + pairs.slots for rows in (i, j))
-    logits = (query.index_select(1, i) * key.index_select(1, j)).sum(dim=2)
-    for table, places in ((query_slots, of_query), (key_slots, of_key)):
-        logits = logits + table.flatten(1).index_select(1, places.flatten()).unflatten(1, (-1, 3)).sum(dim=2)
-    zeros = query.new_zeros(query.shape[:2])
-    highest = zeros.scatter_reduce(1, i.expand_as(logits), logits.detach(), "amax", include_self=False)
-    weights = (logits - highest[:, i]).exp()
-    weights = weights / zeros.index_add(1, i, weights).index_select(1, i)
-    mixed = query.new_zeros(query.shape).index_add(1, i, weights[..., None] * value.index_select(1, j))
-    shares = query.new_zeros(query_slots.shape).flatten(1)
-    shares = shares.index_add(1, of_query.flatten(), weights.repeat_interleave(3, dim=1))
-    return mixed, shares.view(query_slots.shape)
+def group_mean(values: Tensor, group: Tensor, weights: Tensor | None) -> Tensor:
+    terms = values.double() if weights is None else values * weights[:, None]
+    totals = torch.bincount(group, weights).double().clamp(min=1e-300)[:, None]
+    return (
+        terms.new_zeros(len(totals), terms.shape[1]).index_add_(0, group, terms).div_(totals).to(values.dtype)
+    )

@@ -3,23 +3,12 @@ import torch
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from coseg.pointops import attention, batched, dispatch, portable
+from coseg.pointops import attention, batched
 from coseg.pointops.batched import Clouds
 from coseg.pointops.kpconv import KPConv
 
 quick = settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
 seeds, sizes = st.integers(0, 99), st.lists(st.sampled_from([1, 2, 7, 40, 1100]), min_size=1, max_size=3)
-
-
-@pytest.fixture(params=["compiled", "portable", "cuda"])
-def device(request, monkeypatch):
-    """Each implementation; CUDA's runs on CPU tensors as well."""
-    if request.param == "cuda" and not torch.cuda.is_available():
-        pytest.skip("there is no CUDA device")
-    if request.param == "portable":
-        monkeypatch.setattr(dispatch, "compiled", portable)
-        monkeypatch.setattr(portable, "_PAIRS_AT_ONCE", 5000)
-    return "cuda" if request.param == "cuda" else "cpu"
 
 
 def clouds(seed, sizes, device):

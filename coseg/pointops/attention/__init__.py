@@ -8,9 +8,9 @@ how much attention fell on each row. No vector is ever stored for a pair.
 import torch
 from torch import Tensor
 
+from coseg.pointops.attention import compiled, portable
+from coseg.pointops.attention.pairs import Groups, Pairs
 from coseg.pointops.batched import Clouds, cells
-from coseg.pointops.dispatch import kernels
-from coseg.pointops.pairs import Groups, Pairs
 
 _TICKS = 100_000  # per unit of length: offsets count to five decimals, in whole numbers on every device
 
@@ -23,7 +23,7 @@ def window_pairs(clouds: Clouds, sparse: Tensor, window: float, bins: int, *, sh
     small, large = (cells(clouds, size, shifted * size / 2) for size in (window, 2 * window))
     near, far = Groups.of(small, torch.arange(len(clouds), device=small.device)), Groups.of(large, sparse)
     ticks = (clouds.points.detach().double() * _TICKS).round().long()
-    return kernels(small).pairs(near, far, ticks, round(2 * window * _TICKS), bins)
+    return (compiled if small.is_cpu else portable).pairs(near, far, ticks, round(2 * window * _TICKS), bins)
 
 
 def window_attention(query: Tensor, key: Tensor, value: Tensor, tables: Tensor, pairs: Pairs) -> Tensor:
@@ -34,5 +34,7 @@ def window_attention(query: Tensor, key: Tensor, value: Tensor, tables: Tensor, 
     with torch.autocast(query.device.type, enabled=False):
         query, key, value = (x.float().transpose(0, 1).contiguous() for x in (query, key, value))
         for_query, for_key, for_value = tables.permute(0, 2, 3, 4, 1).flatten(3)
-        mixed, shares = kernels(query).attend(query, key, value, query @ for_query, key @ for_key, pairs)
+        mixed, shares = (compiled if query.is_cpu else portable).attend(
+            query, key, value, query @ for_query, key @ for_key, pairs
+        )
         return torch.baddbmm(mixed, shares, for_value.mT).transpose(0, 1)
