@@ -5,6 +5,11 @@ import pytest
 from scipy.spatial import KDTree
 
 from fspcs_training.generator import FAMILIES, KINDS, PARTS, ROOM_TYPES, generate_outdoors, generate_room
+from fspcs_training.generator.layouts import furnished_room
+from fspcs_training.generator.outdoors.country import country
+from fspcs_training.generator.outdoors.palette import Palette
+from fspcs_training.generator.outdoors.street import street
+from fspcs_training.generator.style import Style
 
 pytest.importorskip("open3d", reason="the virtual scanner needs Open3D", exc_type=ImportError)
 
@@ -36,6 +41,17 @@ def test_a_seed_fixes_the_scene():
     for name in ("points", "colors", "kind", "instance", "part"):
         np.testing.assert_array_equal(getattr(first, name), getattr(again, name))
     assert not np.array_equal(first.points, other.points)
+
+
+def test_seeds_still_give_the_scenes_that_the_shipped_weights_were_trained_on():
+    """By what stands where: a draw added anywhere moves that, and rounding does not."""
+
+    scenes = [furnished_room(Style(seed), name).placed for seed, name in enumerate(ROOM_TYPES)]
+    scenes += [country(Palette(0, leaf_size=0.4), 40)[0].settled(), street(Palette(0, 0.13), 25)[0].settled()]
+    poses = [[at for model, pose in placed for _, at in model.walk(pose)] for placed in scenes]
+    assert [len(each) for each in poses] == [61, 90, 54, 57, 68, 76, 26, 86, 47, 111, 54, 66]
+    sums = [426, 707, 420, 331, 418, 556, 97, 691, 262, 942, 1665, 1808]
+    assert [np.abs(each).sum() for each in poses] == pytest.approx(sums, abs=0.6)
 
 
 def test_every_kind_is_in_one_family():

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .materials import Material
+from .materials import Material, dimmed
 from .model import Ledge, Model
 from .shapes import Mesh, box, centres, cylinder, frame, lathe, pad, tube
 from .style import Style
@@ -53,7 +53,7 @@ def _add_fronts(s: Style, model: Model, part: str, finish: Material, bounds: np.
     columns = max(1, round((right - left) / (0.45 if rows == 1 else 0.7)))
     width, height = (right - left) / columns, (top - bottom) / rows
     framed, knobs, metal = s.chance(0.45), s.chance(0.35), s.metal()
-    shadow = Material((finish.color[0] * 0.4, finish.color[1] * 0.4, finish.color[2] * 0.4))
+    shadow = Material(dimmed(finish.color, 0.4))
     model.add(
         part,
         shadow,

@@ -14,6 +14,7 @@ class Blur:
     """Averages of per-point values over each point's nearest neighbours."""
 
     def __init__(self, points: np.ndarray) -> None:
+        # Approximate neighbours, so not `knn`: exact ones would change every seed's scene.
         tree = KDTree(points, balanced_tree=False, compact_nodes=False)
         distances, self.neighbours = tree.query(points, _NEIGHBOURS, eps=0.5)
         weights = np.exp(-((distances / 0.045) ** 2))

@@ -9,6 +9,8 @@ from .model import Model, Pose
 from .shapes import centres
 from .style import Builder, Style
 
+_FREE_STANDING = {"fridge": appliances.fridge, "stove": appliances.stove, "washer": appliances.washer}
+
 
 def _draw_up(s: Style, table: Model, seat: Model, edge: Pose, disorder: float) -> None:
     """Attach a seat at a point of a table's edge, whose y axis points at the table."""
@@ -120,8 +122,8 @@ def cabinet_run(s: Style, design: Style, length: float, fixtures: list[str]) -> 
     width, hung, tall = s.span(0.6, 0.8), s.chance(0.8), s.span(0.6, 0.85)
     members, x = [], 0.0
     for slot in s.rng.permutation(slots):
-        if slot in ("fridge", "stove", "washer"):
-            unit = s.make(getattr(appliances, slot))
+        if slot in _FREE_STANDING:
+            unit = s.make(_FREE_STANDING[slot])
         else:
             unit = _worktop_unit(design, width, 3 if slot == "drawers" else 1)
         if slot == "sink":

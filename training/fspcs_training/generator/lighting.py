@@ -4,22 +4,24 @@ import numpy as np
 
 from .chance import Dice, noise
 from .fusion import Blur
+from .materials import GAMMA
 from .room import Room
 from .scanner import Hits
 from .world import World
 
-_GAMMA = 2.2
+_AMBIENT_RAYS = 6
 
 
 def photograph(dice: Dice, room: Room, world: World, hits: Hits, blur: Blur) -> np.ndarray:
     """The sRGB colours (N, 3), in [0, 1], that the camera recorded."""
-    albedo = world.albedo(hits.points, hits.normals, hits.triangles).clip(0.02, 1) ** _GAMMA
+    albedo = world.albedo(hits.points, hits.normals, hits.triangles).clip(0.02, 1) ** GAMMA
     direct, glare = _lamplight(dice, room, world, hits)
     ambient = dice.span(0.15, 0.55)
     light = ambient * _openness(dice, world, hits) + (1 - ambient) * direct
     # Each point tried only a few rays; its neighbours supply the rest.
     light, glare = blur(np.stack([light + 0.03, glare], axis=1), passes=3).T
-    radiance = albedo * light[:, None] + (glare * world.gloss[hits.triangles] * dice.span(0.15, 1.2))[:, None]
+    gloss = world.per_triangle("gloss")[hits.triangles]
+    radiance = albedo * light[:, None] + (glare * gloss * dice.span(0.15, 1.2))[:, None]
     # Automatic exposure goes partly by the light and partly by how pale the room is.
     level = np.sqrt(np.percentile(light, 65) * np.percentile(radiance, 85) / 0.55)
     return _expose(dice, hits, blur, radiance / level)
@@ -29,10 +31,10 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.sqrt(np.einsum("ij,ij->i", vectors, vectors) + 1e-9)[:, None]
 
 
-def _openness(dice: Dice, world: World, hits: Hits, rays: int = 6) -> np.ndarray:
+def _openness(dice: Dice, world: World, hits: Hits) -> np.ndarray:
     """Ambient light (N,), from 0 in a crevice to 1 in the open."""
     origins = hits.points + 0.01 * hits.normals
-    scatter = (_unit(dice.rng.standard_normal(origins.shape, np.float32)) for _ in range(rays))
+    scatter = (_unit(dice.rng.standard_normal(origins.shape, np.float32)) for _ in range(_AMBIENT_RAYS))
     blocked = [world.blocked(origins, 0.4 * (hits.normals + 0.98 * offset)) for offset in scatter]
     return (1 - np.mean(blocked, axis=0)) ** 2
 
@@ -64,4 +66,4 @@ def _expose(dice: Dice, hits: Hits, blur: Blur, radiance: np.ndarray) -> np.ndar
     gain = np.exp((jumps + drift + stains)[:, None] + warmth[:, None] * (0.8, dice.span(0, 0.25), -1))
     exposed = radiance * gain * dice.span(0.5, 1.05)
     # Highlights roll off instead of clipping, and cameras add some contrast.
-    return np.tanh(exposed) ** (dice.span(1, 1.25) / _GAMMA)
+    return np.tanh(exposed) ** (dice.span(1, 1.25) / GAMMA)

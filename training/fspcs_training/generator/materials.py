@@ -8,6 +8,11 @@ import numpy as np
 from .chance import cell_noise, noise
 
 Color = tuple[float, float, float]
+GAMMA = 2.2  # of sRGB
+
+
+def dimmed(color: Color, factor: float) -> Color:
+    return color[0] * factor, color[1] * factor, color[2] * factor
 
 
 @dataclass(frozen=True)

@@ -66,6 +66,12 @@ class Model:
         self._bounds = None
         return self
 
+    def join(self, addition: Model, at: Pose) -> None:
+        """Make the pieces of a model with the same parts its own, where `attach` would keep two objects."""
+        for piece in addition.pieces:
+            self.pieces.append(piece._replace(mesh=Mesh(at.apply(piece.mesh.vertices), piece.mesh.faces)))
+        self._bounds = None
+
     def attach(self, child: Model, x: float = 0, y: float = 0, z: float = 0, yaw: float = 0) -> Model:
         self.children.append((child, Pose(x, y, z, yaw)))
         return self

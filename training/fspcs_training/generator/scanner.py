@@ -75,24 +75,27 @@ def _capture(dice: Dice, world: World, eye: np.ndarray, turn: np.ndarray, rays: 
     return Hits(points, normals[seen] * -np.sign(facing[seen, None]), triangles[seen], eyes)
 
 
+def voxel_keys(points: np.ndarray, size: float, offset: float) -> np.ndarray:
+    """A number (N,) for each point's voxel, on a grid that starts `offset` voxels before the origin.
+
+    A fraction in it keeps floors and walls off the voxels' boundaries, where they would be sampled twice.
+    """
+    return (points / size + offset).astype(np.int64) @ np.array([1 << 40, 1 << 20, 1])
+
+
 def _merge(points: np.ndarray, count: float) -> np.ndarray:
     """The rows of one point for each voxel, on a grid that leaves about `count` voxels occupied."""
-
-    def voxels(size: float) -> np.ndarray:
-        # The offset keeps floors and walls off the voxel boundaries, where they would be sampled twice.
-        return (points / size + 1000.37).astype(np.int64) @ np.array([1 << 40, 1 << 20, 1])
-
-    size = 0.03
+    size, offset = 0.03, 1000.37
     for _ in range(3):
-        occupied = np.count_nonzero(np.diff(np.sort(voxels(size)))) + 1
+        occupied = np.count_nonzero(np.diff(np.sort(voxel_keys(points, size, offset)))) + 1
         size *= float(occupied / count) ** 0.6
-    return np.unique(voxels(size), return_index=True)[1]
+    return np.unique(voxel_keys(points, size, offset), return_index=True)[1]
 
 
 def _lost(dice: Dice, room: Room, world: World, hits: Hits) -> np.ndarray:
     """Which samples (N,) fall in a hole: on dark or shiny things, at random, or above the ragged top edge."""
     patches = 0.5 + 0.75 * noise(hits.points / 0.16, dice.seed())
-    dropout = world.dropout[hits.triangles]
+    dropout = world.per_triangle("dropout")[hits.triangles]
     broad = noise(hits.points / 0.7, dice.seed())
     top = room.size[2] + dice.pick(-0.8, -0.6, -0.5, -0.4, -0.35, -0.3, 0.2) + 0.35 * broad + 0.12 * patches
     unreflective = patches.clip(0.01, 0.99) < dropout

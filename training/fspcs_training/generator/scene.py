@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from coseg.scene import to_bytes
+
 from .chance import Dice
 from .fusion import Blur, fuse_colors, fuse_positions
 from .layouts import ROOM_TYPES, furnished_room
@@ -25,7 +27,7 @@ class GeneratedScene:
     kind: np.ndarray  # (N,) int32 index into KINDS
     instance: np.ndarray  # (N,) int32 object number, from 0 without gaps
     part: np.ndarray  # (N,) int32 index into PARTS[kind's name]
-    room_type: str
+    room_type: str  # outdoors, the survey and the main land use
     intensity: np.ndarray | None = None  # (N,) float32 lidar echo strength in [0, 1]; rooms have none
 
 
@@ -56,11 +58,5 @@ def generate_room(seed: int, *, room_type: str | None = None, points: int | None
     blur = Blur(hits.points)
     colors = fuse_colors(Dice(colouring), hits, blur, photograph(Dice(lighting), room, world, hits, blur))
     positions = fuse_positions(Dice(shaping), hits, blur) - room.size * (0.5, 0.5, 0)
-    return GeneratedScene(
-        points=(positions @ turn.T).astype(np.float32),
-        colors=(colors.clip(0, 1) * 255).round().astype(np.uint8),
-        kind=world.kind[hits.triangles],
-        instance=np.unique(world.instance[hits.triangles], return_inverse=True)[1].astype(np.int32),
-        part=world.part[hits.triangles],
-        room_type=room_type,
-    )
+    turned = (positions @ turn.T).astype(np.float32)
+    return GeneratedScene(turned, to_bytes(colors.clip(0, 1)), *world.labels(hits.triangles), room_type)

@@ -158,12 +158,8 @@ def ottoman(s: Style) -> Model:
 
 
 def bed(s: Style) -> Model:
-    width, length, top, wood = (
-        s.pick(0.95, 1.0, 1.4, 1.6, 1.85),
-        s.span(1.9, 2.05),
-        s.span(0.48, 0.7),
-        s.panel(),
-    )
+    width, length = s.pick(0.95, 1.0, 1.4, 1.6, 1.85), s.span(1.9, 2.05)
+    top, wood = s.span(0.48, 0.7), s.panel()
     model = Model("bed", ledges=[Ledge(width - 0.1, 1.2, top + 0.03, 0.25)])
     posts = box(0.07, 0.07, top - 0.2, width / 2, length / 2).four()
     model.add("frame", wood, box(width + 0.04, length + 0.04, 0.2, z=top - 0.42), *posts)

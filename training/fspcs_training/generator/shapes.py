@@ -56,6 +56,12 @@ class Mesh:
         return *self.pair(), *self.scaled(y=-1).pair()
 
 
+def merged(meshes: Sequence[Mesh]) -> Mesh:
+    starts = np.cumsum([0] + [len(mesh.vertices) for mesh in meshes[:-1]])
+    faces = [mesh.faces + start for mesh, start in zip(meshes, starts, strict=True)]
+    return Mesh(np.concatenate([mesh.vertices for mesh in meshes]), np.concatenate(faces))
+
+
 @cache
 def _grid_faces(rows: int, columns: int) -> np.ndarray:
     corner = (np.arange(rows - 1)[:, None] * columns + np.arange(columns - 1)).reshape(-1, 1)
@@ -135,7 +141,7 @@ def tube(radius: float, *path: Point) -> Mesh:
     return sheet(*(centres + np.cos(around) * axes[0] + np.sin(around) * axes[1]).T)
 
 
-def bowed(width: float, height: float, bow: float, thickness: float, taper: float = 0.15) -> Mesh:
+def bowed(width: float, height: float, bow: float, thickness: float, taper: float) -> Mesh:
     """An upright slab with rounded corners, whose sides curve forward by `bow`, like a backrest."""
     x, z, y = pad(width, height, thickness, y=height / 2, outline=0.35, profile=0.6).vertices.T
     curved = [x * (1 - taper * z / height), y + bow * (2 * x / width) ** 2, z]

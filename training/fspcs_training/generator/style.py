@@ -9,7 +9,7 @@ from typing import Concatenate, ParamSpec
 import numpy as np
 
 from .chance import Dice
-from .materials import Color, Material
+from .materials import Color, Material, dimmed
 from .model import Model
 
 P = ParamSpec("P")
@@ -17,10 +17,6 @@ P = ParamSpec("P")
 BLACK = Material((0.14, 0.14, 0.15), gloss=0.3, dropout=0.1)
 CHROME = Material((0.62, 0.62, 0.63), gloss=0.9, dropout=0.25)
 CERAMIC = Material((0.9, 0.89, 0.86), gloss=0.5)
-
-
-def _dimmed(color: Color, factor: float) -> Color:
-    return color[0] * factor, color[1] * factor, color[2] * factor
 
 
 def _pale(dice: Dice) -> Color:
@@ -38,7 +34,7 @@ def _dye(dice: Dice) -> Color:
 
 
 def _textured(dice: Dice, color: Color, pattern: str, scale: float, gloss: float = 0.05) -> Material:
-    accent = _dimmed(color, dice.span(0.66, 0.88))
+    accent = dimmed(color, dice.span(0.66, 0.88))
     return Material(color, pattern, accent, scale * dice.span(0.7, 1.5), dice.seed(), gloss)
 
 
@@ -50,7 +46,7 @@ class Style(Dice):
         self._room_seed = room_seed
 
     def make(self, build: Callable[Concatenate["Style", P], Model], *args: P.args, **kw: P.kwargs) -> Model:
-        """Build an object in one of the two designs that this room has for it."""
+        """Build an object in one of this room's two designs for it, which the builder's name seeds."""
         design = Style(self._room_seed, zlib.crc32(build.__name__.encode()), self.chance(0.15))
         return build(design, *args, **kw)
 
@@ -109,8 +105,8 @@ class Style(Dice):
         return _textured(self, green, "mottle", 0.08)
 
     def cardboard(self) -> Material:
-        color = _dimmed((0.72, 0.57, 0.39), self.span(0.75, 1.1))
-        return Material(color, "writing", _dimmed(color, 0.6), 0.04, self.seed())
+        color = dimmed((0.72, 0.57, 0.39), self.span(0.75, 1.1))
+        return Material(color, "writing", dimmed(color, 0.6), 0.04, self.seed())
 
     def tiles(self, size: float) -> Material:
         color = self.pick(_pale, _pale, _dye)(self)
@@ -122,7 +118,7 @@ class Style(Dice):
         if wet or self.chance(0.35):
             wood = self.wood()
             return replace(
-                wood, pattern="planks", accent=_dimmed(wood.color, 0.62), scale=self.span(0.08, 0.2)
+                wood, pattern="planks", accent=dimmed(wood.color, 0.62), scale=self.span(0.08, 0.2)
             )
         dye = np.array(_dye(self))
         red, green, blue = 0.45 * dye + 0.55 * dye.mean() + (0.06, 0.045, 0.025)

@@ -5,6 +5,7 @@ import numpy as np
 from .kinds import KINDS
 from .materials import Material
 from .model import Model, Pose
+from .shapes import Mesh, merged
 
 
 class World:
@@ -16,27 +17,28 @@ class World:
 
         members = [member for model, pose in placed for member in model.walk(pose)]
         materials: dict[Material, int] = {}
-        vertices, faces, labels, offset = [], [], [], 0
+        meshes, labels, face_counts = [], [], []
         for instance, (model, pose) in enumerate(members):
-            vertices.append(pose.apply(np.concatenate([piece.mesh.vertices for piece in model.pieces])))
+            whole = merged([piece.mesh for piece in model.pieces])
+            meshes.append(Mesh(pose.apply(whole.vertices), whole.faces))
             for mesh, material, part in model.pieces:
-                faces.append(mesh.faces + offset)
-                offset += len(mesh.vertices)
-                labels.append(
-                    (KINDS.index(model.kind), instance, part, materials.setdefault(material, len(materials)))
-                )
-        columns = np.repeat(np.array(labels, np.int32), [len(block) for block in faces], axis=0)
-        self.kind, self.instance, self.part, self._material = columns.T
+                number = materials.setdefault(material, len(materials))
+                labels.append((KINDS.index(model.kind), instance, part, number))
+                face_counts.append(len(mesh.faces))
+        soup, columns = merged(meshes), np.repeat(np.array(labels, np.int32), face_counts, axis=0)
+        self._kind, self._instance, self._part, self._material = columns.T
         self._materials = list(materials)
         self._poses = np.array([pose for _, pose in members])
-        self.gloss = self.per_triangle("gloss")
-        self.dropout = self.per_triangle("dropout")
         self._tensor = open3d.core.Tensor.from_numpy
         self._scene = open3d.t.geometry.RaycastingScene(nthreads=1)
         self._scene.add_triangles(
-            self._tensor(np.concatenate(vertices).astype(np.float32)),
-            self._tensor(np.concatenate(faces).astype(np.uint32)),
+            self._tensor(soup.vertices.astype(np.float32)), self._tensor(soup.faces.astype(np.uint32))
         )
+
+    def labels(self, triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The kind, instance and part (N,) of some triangles (N,), as `GeneratedScene` has them."""
+        instance = np.unique(self._instance[triangles], return_inverse=True)[1].astype(np.int32)
+        return self._kind[triangles], instance, self._part[triangles]
 
     def per_triangle(self, name: str) -> np.ndarray:
         """One numeric field of `Material` for every triangle (T,)."""
@@ -53,7 +55,7 @@ class World:
 
     def albedo(self, points: np.ndarray, normals: np.ndarray, triangles: np.ndarray) -> np.ndarray:
         """Unlit sRGB colours (N, 3) in [0, 1] of points (N, 3) on the given triangles (N,)."""
-        poses = self._poses[self.instance[triangles]]
+        poses = self._poses[self._instance[triangles]]
         points, normals = _unturn(points - poses[:, :3], poses[:, 3]), _unturn(normals, poses[:, 3])
         material = self._material[triangles]
         order = np.argsort(material, kind="stable")

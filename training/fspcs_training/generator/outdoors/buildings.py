@@ -6,7 +6,7 @@ import numpy as np
 
 from ..materials import Material
 from ..model import Model, Pose
-from ..shapes import Mesh, box, centres, sheet
+from ..shapes import box, centres, merged, sheet
 from .palette import GLASS, Palette
 
 Roofs = tuple[str, ...]
@@ -32,14 +32,14 @@ def building(p: Palette, width: float, depth: float, storeys: int, roofs: Roofs)
     model, roof, wings = Model("building"), p.pick(*roofs), p.pick(0, 0, 1, 1, 2)
     main = depth * p.span(0.55, 0.8) if wings else depth
     shift = p.pick(-1, 1) * (depth - main) / 2
-    _join(model, _block(p, look, width, main, storeys, roof), Pose(y=shift))
+    model.join(_block(p, look, width, main, storeys, roof), Pose(y=shift))
     for _ in range(wings):
         span, length = min(width * p.span(0.3, 0.55), main), depth - main / 2 - p.span(0, 0.5)
         wing_look = look if p.chance(0.7) else look._replace(roof=p.roofing())
         wing_roof = p.pick(roof, roof, "flat", "shed")
         wing = _block(p, wing_look, length, span, p.pick(storeys, p.count(1, storeys)), wing_roof)
         x = p.pick(-1, 1, p.jitter(1)) * (width - span - 0.1) / 2
-        _join(model, wing, Pose(x, shift - np.sign(shift) * length / 2, yaw=np.pi / 2))
+        model.join(wing, Pose(x, shift - np.sign(shift) * length / 2, yaw=np.pi / 2))
     return model
 
 
@@ -48,19 +48,8 @@ def shed(p: Palette, width: float, depth: float) -> Model:
     height = p.span(1.8, 2.8)
     model = Model("shed").add("facade", look.wall, box(width, depth, height + 1, z=-1))
     model.add("door", p.paint(), box(0.5 * width, 0.06, 0.85 * height, y=depth / 2))
-    _join(model, _roof(p, look, width, depth, p.pick("gable", "shed", "shed", "barrel")), Pose(z=height))
+    model.join(_roof(p, look, width, depth, p.pick("gable", "shed", "shed", "barrel")), Pose(z=height))
     return model
-
-
-def _join(model: Model, addition: Model, at: Pose) -> None:
-    for piece in addition.pieces:
-        model.pieces.append(piece._replace(mesh=Mesh(at.apply(piece.mesh.vertices), piece.mesh.faces)))
-
-
-def _merged(meshes: list[Mesh]) -> Mesh:
-    starts = np.cumsum([0] + [len(mesh.vertices) for mesh in meshes[:-1]])
-    faces = [mesh.faces + start for mesh, start in zip(meshes, starts, strict=True)]
-    return Mesh(np.concatenate([mesh.vertices for mesh in meshes]), np.concatenate(faces))
 
 
 def _block(p: Palette, look: _Look, width: float, depth: float, storeys: int, roof: str) -> Model:
@@ -68,8 +57,8 @@ def _block(p: Palette, look: _Look, width: float, depth: float, storeys: int, ro
     for side, (length, reach) in enumerate([(width, depth), (depth, width)] * 2):
         yaw = side * np.pi / 2
         facade = _facade(p, look, length, storeys, blank=p.chance(0.5 * (side % 2)))
-        _join(model, facade, Pose(yaw=yaw).compose(Pose(y=reach / 2)))
-    _join(model, _roof(p, look, width, depth, roof), Pose(z=height))
+        model.join(facade, Pose(yaw=yaw).compose(Pose(y=reach / 2)))
+    model.join(_roof(p, look, width, depth, roof), Pose(z=height))
     rise = look.pitch * depth / 2
     if roof == "flat":
         for _ in range(p.count(0, 2 + int(width * depth / 25))):
@@ -85,7 +74,7 @@ def _block(p: Palette, look: _Look, width: float, depth: float, storeys: int, ro
         dormer.add("facade", look.wall, box(0.4 * depth, span, 0.55 * rise, z=-0.55 * rise))
         side = p.pick(-1, 1)
         for x in centres(0.7 * width, p.count(1, 1 + int(width / 5))):
-            _join(model, dormer, Pose(x, side * 0.2 * depth, height + 0.6 * rise, np.pi / 2))
+            model.join(dormer, Pose(x, side * 0.2 * depth, height + 0.6 * rise, np.pi / 2))
     return model
 
 
@@ -110,9 +99,9 @@ def _facade(p: Palette, look: _Look, length: float, storeys: int, blank: bool) -
             slab = box(length / bays, reach, 0.15, x, reach / 2, floor * look.storey)
             wall += [slab, box(length / bays, 0.06, 1, x, reach, floor * look.storey)]
     trim = p.paint()
-    model.add("facade", look.wall, _merged(wall))
+    model.add("facade", look.wall, merged(wall))
     model.add("window", GLASS, box(length - 0.1, 0.02, height, y=-recess))
-    model.add("window", trim, _merged([box(0.09, 0.08, height, x, -recess) for x in middles]))
+    model.add("window", trim, merged([box(0.09, 0.08, height, x, -recess) for x in middles]))
     door = box(length / bays - pier, recess + 0.16, look.storey - lintel, p.pick(*middles), y)
     return model.add("door", trim, door) if p.chance(0.6) else model
 

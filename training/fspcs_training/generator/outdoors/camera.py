@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..chance import Dice, noise
+from ..materials import GAMMA
 from ..shapes import rotation
 from .site import Landscape
 
@@ -36,7 +37,7 @@ def _shoot(dice: Dice, world: Landscape, origins: np.ndarray, directions: np.nda
     light = skylight + 1.3 * direct * (lit * (normals @ sun).clip(0))[:, None]
     stains = 1 + dice.span(0.03, 0.15) * noise(points / dice.span(0.4, 2), dice.seed())[:, None]
     colors = np.tile(_SKY, (len(origins), 1))
-    colors[hit] = world.albedo(points, normals, triangles[hit]) * light ** (1 / 2.2) * stains
+    colors[hit] = world.albedo(points, normals, triangles[hit]) * light ** (1 / GAMMA) * stains
     colors += dice.span(-0.15, 0.45) * (colors.mean(axis=1, keepdims=True) - colors)
     haze, balance = dice.span(0, 0.15), dice.span(0.9, 1.45) * dice.rng.normal(1, 0.035, 3)
     grain = dice.rng.normal(0, dice.span(0.004, 0.02), (len(colors), 1))

@@ -92,13 +92,8 @@ def set_up(dice: Dice, length: float, count: int) -> Pulses:
 def trace(dice: Dice, world: Landscape, pulses: Pulses, dead_zone: float) -> Returns:
     """Follow each pulse through foliage and netting. It is blind for `dead_zone` metres after a return."""
     porosity, dropout = world.per_triangle("porosity"), world.per_triangle("dropout")
-    pulse, origins, energy, found = (
-        np.arange(len(pulses.origins)),
-        pulses.origins,
-        np.ones(len(pulses.sweep)),
-        [],
-    )
-    blind = np.zeros(len(pulse))
+    pulse, origins, found = np.arange(len(pulses.origins)), pulses.origins, []
+    energy, blind = np.ones(len(pulse)), np.zeros(len(pulse))
     for _ in range(_MOST_HITS):
         distance, triangles, normals = world.cast(origins, pulses.directions[pulse])
         hit = np.isfinite(distance)

@@ -30,7 +30,7 @@ class Site:
         self._standing: list[tuple[Model, Pose]] = []
         self._draped: list[tuple[Model, Pose]] = []
 
-    def holds(self, at: Pose, margin: float = 0) -> bool:
+    def holds(self, at: Pose, margin: float) -> bool:
         return max(abs(at.x), abs(at.y)) < self.half + margin
 
     def cell_of(self, points: np.ndarray) -> Cells:

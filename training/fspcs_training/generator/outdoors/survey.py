@@ -2,7 +2,10 @@
 
 import numpy as np
 
+from coseg.scene import to_bytes
+
 from ..chance import Dice
+from ..scanner import voxel_keys
 from ..scene import GeneratedScene
 from ..shapes import rotation
 from . import camera, lidar
@@ -46,13 +49,10 @@ def generate_outdoors(seed: int, *, survey: str | None = None) -> GeneratedScene
         colors = camera.panorama(dice, world, returns.points, pulses.origins[returns.pulse])
     if not airborne:
         points = _bend(dice, points)
-    triangles = returns.triangles
     return GeneratedScene(
-        points=points.astype(np.float32),
-        colors=None if colors is None else (colors * 255).round().astype(np.uint8),
-        kind=world.kind[triangles],
-        instance=np.unique(world.instance[triangles], return_inverse=True)[1].astype(np.int32),
-        part=world.part[triangles],
+        points.astype(np.float32),
+        None if colors is None else to_bytes(colors),
+        *world.labels(returns.triangles),
         room_type=f"{survey}_{use}",
         intensity=intensity.astype(np.float32),
     )
@@ -78,7 +78,7 @@ def _from_the_street(dice: Dice) -> tuple[Landscape, str, lidar.Pulses, lidar.Re
     inside = (abs(returns.points[:, :2]) < (length / 2, dice.span(14, 23))).all(axis=1)
     returns = returns.take(np.flatnonzero(inside))
     # Deliveries are thinned on a grid, or the ground at the scanner's feet would hold most of the points.
-    voxels = (returns.points / dice.span(0.04, 0.09) + 2000.37).astype(np.int64) @ (1 << 40, 1 << 20, 1)
+    voxels = voxel_keys(returns.points, dice.span(0.04, 0.09), 2000.37)
     return world, use, pulses, returns.take(np.unique(voxels, return_index=True)[1])
 
 
