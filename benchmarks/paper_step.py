@@ -20,7 +20,7 @@ from fspcs_training.datasets.labelled import LabelledScene
 from fspcs_training.segmentation.blocks import Blocks, prepare
 from fspcs_training.segmentation.commands import Training
 from fspcs_training.segmentation.episodes import Sampler
-from fspcs_training.segmentation.learner import Learner
+from fspcs_training.segmentation.learner import EpisodicLoss
 
 NAMES = {1: "floor", 2: "ceiling", 3: "table", 4: "wall"}
 # Each surface's label, corner and size, in metres.
@@ -58,7 +58,8 @@ def main(config: str = "s3dis", ways: int = 1, shots: int = 1, repeats: int = 3,
         sampler = Sampler(Blocks.open(Path(folder)), setting)
         drawn = sampler.draw(sampler.episode([4, 3, 2][:ways], np.random.default_rng(0)))
     network = PaperNetwork(setting, list(NAMES.values()), 1.0).to(choose_device(device))
-    learner, optimizer = Learner(network, NAMES), torch.optim.AdamW(network.parameters(), 5e-5, fused=True)
+    learner = EpisodicLoss(network, NAMES, ignored=[], background_weight=setting.episodic.background_weight)
+    optimizer = torch.optim.AdamW(network.parameters(), 5e-5, fused=True)
 
     def step():
         loss = sum(learner.train()(drawn, epoch=1).values())

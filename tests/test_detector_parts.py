@@ -67,7 +67,7 @@ def test_soft_assignment_moves_every_prototype_and_a_frozen_bank_none():
 
 def test_the_bank_steers_votes_but_their_features_start_from_the_unrefined_seeds():
     torch.manual_seed(0)
-    voting = VoteModule(8, PrototypeBank(5, 8)).eval()
+    voting = VoteModule(8, PrototypeBank(5, 8, assignment="hard", momentum=0.9)).eval()
     positions, features = torch.rand(2, 6, 3), torch.rand(2, 6, 8)
     before = voting(positions, features)[0]
     voting.bank.prototypes = -3 * voting.bank.prototypes

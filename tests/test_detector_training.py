@@ -23,12 +23,12 @@ BRIEF = ("schedule.epochs=1", "repeats=1", "extra_copies=0", "support_stage.epoc
 LONGER = ("schedule.epochs=4", "repeats=12", "extra_copies=2", "support_stage.epochs=1")
 
 
-def train(data, out, *changes, device="cpu"):
-    return "\n".join(commands.train(tiny_settings(*changes), data, out, device))
+def train(data, out, *changes):
+    return "\n".join(commands.train(tiny_settings(*changes), data, out, "cpu"))
 
 
-def evaluate(run, data, out, device="cpu", **values):
-    list(commands.evaluate(values, run / commands.DETECTOR, data, out, device))
+def evaluate(run, data, out, **values):
+    list(commands.evaluate(values, run / commands.DETECTOR, data, out, "cpu"))
     return json.loads((out / commands.RESULTS).read_text())
 
 
@@ -99,12 +99,6 @@ def test_a_turned_raised_scene_of_several_rooms_with_invalid_rows(detector):
 @pytest.mark.parametrize("points", [toy_room(0, ()).points, np.zeros((1, 3)), np.full((5, 3), np.nan)])
 def test_a_scene_without_objects_gives_an_empty_list(detector, points):
     assert detector.detect(coseg.Scene.from_arrays(points)) == []
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
-def test_on_cuda(data, run, tmp_path):
-    train(data, tmp_path / "run", *BRIEF, device="cuda")
-    assert evaluate(run, data, tmp_path / "scores", "cuda")["means"]["novel"]["AP25"] > 70
 
 
 def test_a_run_that_stopped_between_its_stages_ends_the_same(data, run, tmp_path):

@@ -14,6 +14,7 @@ from coseg.models.paper_network import PaperNetwork, Setting
 from coseg.pointops.batched import Clouds, farthest
 from fspcs_training import settings
 from fspcs_training.segmentation.commands import Training
+from fspcs_training.segmentation.metrics import Overlaps
 
 SMALL = {"backbone": {"widths": (16, 16, 32), "depths": (2, 1, 1)}, "head": {"width": 16, "prototypes": 8}}
 
@@ -63,6 +64,39 @@ def test_prototypes_are_seeded_in_space_gathered_by_feature_and_padded_with_zero
     assert torch.autograd.grad(prototypes[1, 0], features)[0][:, 0].tolist() == [0, 0.5, 0, 0.5]
 
 
+@pytest.mark.parametrize("ways", [1, 2])
+def test_the_correlation_head_finds_classes_that_it_was_not_trained_on(ways):
+    torch.manual_seed(0)
+    head = CorrelationHead(PaperHeadConfig(width=16, prototypes=4, layers=1), ways, 0.1, 4)
+    # A class is a direction. The base classes use half of the channels, and the novel ones the others.
+    base, novel = torch.eye(16).chunk(2)
+
+    def episode(classes):
+        """Logits, and the truth, for a query of the targets and of two classes of background."""
+        chosen = classes[torch.randperm(len(classes))[: ways + 2]]
+
+        def region(members):
+            return Region(torch.rand(len(members), 3), chosen[members] + 0.1 * torch.randn(len(members), 16))
+
+        members = torch.arange(48) % len(chosen)
+        targets = torch.stack([head.summarise([region(members[members == way])]) for way in range(ways)])
+        others = torch.stack([head.summarise([region(members[members != way])]) for way in range(ways)])
+        points, features = region(members)
+        logits = head(targets, others, Clouds(points, [48]), features, None)
+        return logits, torch.where(members < ways, members + 1, 0)
+
+    optimizer = torch.optim.AdamW(head.parameters(), 0.003, fused=True)
+    for _ in range(200):  # batch norm's running statistics need so many
+        optimizer.zero_grad()
+        torch.nn.functional.cross_entropy(*episode(base)).backward()
+        optimizer.step()
+    head.eval()
+    overlaps = Overlaps()
+    for logits, truth in (episode(novel) for _ in range(10)):
+        overlaps.add(range(ways), truth.numpy(), logits.argmax(dim=1).numpy())
+    assert overlaps.mean(range(ways)) > 85  # taking everything would score 33 at most
+
+
 def test_with_its_own_statistics_a_query_is_tested_as_it_is_trained():
     torch.manual_seed(0)
     prototypes, points, features = torch.randn(2, 1, 4, 16), torch.rand(25, 3), torch.randn(25, 16)
@@ -85,10 +119,9 @@ def test_labels_propagate_along_a_chain_that_misleads_a_mean_prototype():
         on_circle(torch.linspace(2.5, 2.6, 2))[None],
     )
     arguments = Clouds(torch.zeros(12, 3), [12]), features, None
-    assert LabelPropagation(2)(classes, background, *arguments).argmax(dim=1).all()
-    assert MeanPrototype(2)(classes[:, :1], background[:, :1], *arguments).argmax(dim=1)[
-        [0, -1]
-    ].tolist() == [1, 0]
+    assert LabelPropagation(2, 0.99)(classes, background, *arguments).argmax(dim=1).all()
+    by_means = MeanPrototype(2)(classes[:, :1], background[:, :1], *arguments).argmax(dim=1)
+    assert by_means[[0, -1]].tolist() == [1, 0]
 
 
 def test_a_checkpoint_says_what_it_is_and_the_wrong_kind_is_named(tmp_path):

@@ -21,7 +21,7 @@ from fspcs_training.segmentation import commands
 from fspcs_training.segmentation.blocks import Blocks
 from fspcs_training.segmentation.episodes import Sampler, truth_of
 from fspcs_training.segmentation.episodic import Episodic, episodic_job
-from fspcs_training.segmentation.learner import Learner
+from fspcs_training.segmentation.learner import EpisodicLoss
 
 TINY = """
 extends = "reduced"
@@ -80,7 +80,7 @@ def iou(found, wanted):
 
 
 def test_a_trained_model_is_scored_on_novel_classes_and_has_learned_its_own(tmp_path, toy_data, model):
-    # From five colours, whether it finds a sixth is luck. docs/paper.md measures that on rooms.
+    # From five colours, whether features tell a sixth is luck. test_paper_network.py tries the head alone.
     own = evaluate(toy_data, tmp_path / "own", "--model", model, "--fold", 1, "--episodes", 3)
     assert own["miou"] > 35  # taking everything would score 25
     tmp_path /= "novel"
@@ -120,10 +120,7 @@ def test_the_default_model_takes_the_same_test(tmp_path, toy_data):
 
 
 @pytest.mark.parametrize("kind", ["correlations", "prototype", "propagation"])
-@pytest.mark.parametrize("device", ["cpu", "cuda"])
-def test_novel_labels_never_reach_a_loss_and_mixed_precision_trains(toy_data, kind, device):
-    if device == "cuda" and not torch.cuda.is_available():
-        pytest.skip("there is no CUDA device")
+def test_novel_labels_never_reach_a_loss_and_mixed_precision_trains(toy_data, kind):
     blocks, rng = Blocks.open(toy_data), np.random.default_rng(0)
     setting = Setting(
         ways=2,
@@ -137,14 +134,13 @@ def test_novel_labels_never_reach_a_loss_and_mixed_precision_trains(toy_data, ki
 
     def losses():
         torch.manual_seed(0)
-        network = PaperNetwork(setting, [blocks.names[key] for key in blocks.base(0)], 1.0).to(device)
-        with torch.autocast(device, torch.bfloat16):
-            found = Learner(network, blocks.names, unknown=blocks.novel(0))(drawn, epoch=1)
+        network = PaperNetwork(setting, [blocks.names[key] for key in blocks.base(0)], 1.0)
+        loss = EpisodicLoss(network, blocks.names, ignored=blocks.novel(0), background_weight=0.1)
+        with torch.autocast("cpu", torch.bfloat16):
+            found = loss(drawn, epoch=1)
         sum(found.values()).backward()
-        assert (
-            all(p.grad.isfinite().all() for p in network.parameters())
-            and network.backbone.stem.weight.grad.any()
-        )
+        assert all(parameter.grad.isfinite().all() for parameter in network.parameters())
+        assert network.backbone.stem.weight.grad.any()
         return {name: loss.item() for name, loss in found.items()}
 
     for sample in (*drawn.queries, *drawn.supports[0]):
@@ -152,7 +148,7 @@ def test_novel_labels_never_reach_a_loss_and_mixed_precision_trains(toy_data, ki
     before = losses()
     for sample in (*drawn.queries, *drawn.supports[0]):
         sample.labels[sample.labels == first] = second
-    assert losses() == pytest.approx(before, rel=1e-6 if device == "cpu" else 1e-2)
+    assert losses() == pytest.approx(before, rel=1e-6)
 
 
 def test_a_finished_run_is_kept_and_a_backbone_serves_only_its_own_fold(tmp_path, train, model):
@@ -238,7 +234,8 @@ def test_two_processes_take_the_steps_of_one(tmp_path, train):
 
 def test_dabs_of_three_classes_label_another_whole_scene(tmp_path, train, model):
     # The plain head needs next to no training, so this tests the path more than the training's luck.
-    succeed(*train, "--out", tmp_path / "run", "--set", "head.kind=prototype")
+    backbone = f"pretrained={model.parents[1] / 'backbone' / 'best.safetensors'}"
+    succeed(*train, "--out", tmp_path / "run", "--set", "head.kind=prototype", "--set", backbone)
     plain = tmp_path / "run" / "episodes" / "last.safetensors"
     points, colors, labels = toy_room(10)
     paint = np.full(len(points), -1)

@@ -27,10 +27,19 @@ def draw(rng, epoch, index):
     return rng.normal(size=(256, 3)).astype("f4")
 
 
-def run(folder, scores=(1, 2, 3, 4), **changes):
+def damaged(rng, epoch, index):
+    raise coseg.FileError("block.npy: damaged.")
+
+
+def run(folder, scores=(1, 2, 3, 4), batch=draw, **changes):
     model, scores = Regression(), iter(scores)
     job = Job(
-        model, draw, 20, lambda path: save_file(model.state_dict(), path), {}, lambda: {"score": next(scores)}
+        model,
+        batch,
+        20,
+        lambda path: save_file(model.state_dict(), path),
+        {},
+        lambda: {"score": next(scores)},
     )
     schedule = Schedule(**{"epochs": 4, "learning_rate": 0.05, "batches_per_step": 2} | changes)
     return fit(job, schedule, folder, Team(torch.device("cpu")))
@@ -74,6 +83,11 @@ def test_another_run_or_other_files_are_never_overwritten(tmp_path):
 def test_a_run_that_diverges_says_so(tmp_path):
     with pytest.raises(coseg.CosegError, match="no longer finite"):
         list(run(tmp_path, learning_rate=1e30))
+
+
+def test_a_fault_that_a_loading_process_meets_stays_one_line(tmp_path):
+    with pytest.raises(coseg.FileError, match=r"^block.npy: damaged.$"):
+        list(run(tmp_path, batch=damaged, workers=1))
 
 
 def test_a_configuration_extends_another_and_takes_overrides(tmp_path):

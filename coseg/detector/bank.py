@@ -21,9 +21,7 @@ class PrototypeBank(nn.Module):
 
     prototypes: Tensor
 
-    def __init__(
-        self, size: int, width: int, *, assignment: Assignment = "hard", momentum: float = 0.999
-    ) -> None:
+    def __init__(self, size: int, width: int, *, assignment: Assignment, momentum: float) -> None:
         super().__init__()
         self.assignment, self.momentum = assignment, momentum
         self.register_buffer("prototypes", torch.rand(size, width))

@@ -45,7 +45,7 @@ class LabelPropagation(FewShotHead):
     `spread` is the share of a node's label that comes from its neighbours.
     """
 
-    def __init__(self, prototypes: int, spread: float = 0.99) -> None:
+    def __init__(self, prototypes: int, spread: float) -> None:
         super().__init__(prototypes)
         self.spread = spread
 

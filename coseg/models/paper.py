@@ -8,20 +8,24 @@ from functools import cached_property, partial
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from coseg.encoders import EncodedScene
+from coseg.devices import in_batches
+from coseg.encoders import Draft, EncodedScene, Progress, Superpoints
 from coseg.encoders.stratified import scenes
 from coseg.encoders.stratified.blocks import cut, thin, to_batch, to_inputs
 from coseg.head.paint import Paint
 from coseg.head.paper import Region
 from coseg.head.prototypes import dot_products
 from coseg.models.paper_network import PaperNetwork
-from coseg.pointops import knn
+from coseg.pointops import knn, to_tensor
 from coseg.pointops.batched import Clouds
 from coseg.sampling import uniform_sample
 from coseg.scene import Scene
 from coseg.support import Example, Shot
 
+_POINTS_AT_ONCE = 20_000  # so that memory does not grow with the scene
+_POINTS_ON_A_GPU = 200_000  # for the backbone, whose sampling keeps a GPU busy only with many blocks
 _REGION_POINTS = 4000  # of one scene, as many as the largest block has at 1/4 resolution
 _APART = 100.0  # block widths between scenes, so that prototypes' seeds spread over all of them
 _AROUND = 0.5  # block widths from the paint, which makes about one support block of a dab
@@ -55,7 +59,7 @@ class Lesson:
         features = np.concatenate([graph.features[rows] for graph, rows in parts])
         # A dab is repeated: training has seen few regions so small that zeros had to fill them up.
         rows = np.resize(np.arange(len(points)), max(len(points), head.prototypes) if len(points) else 0)
-        region = Region(*(torch.from_numpy(x[rows]).to(self.network.device) for x in (points, features)))
+        region = Region(*(to_tensor(x[rows], self.network.device) for x in (points, features)))
         return head.summarise([region])
 
 
@@ -75,24 +79,29 @@ class PaperModel:
     def load(self) -> None:
         """The checkpoint has everything."""
 
-    def encode(self, scene: Scene, progress: Callable[[float, str], None]) -> EncodedScene:
+    def encode(self, scene: Scene, progress: Progress, draft: Draft | None) -> EncodedScene:
         return scenes.encode(scene, self.network.block, partial(self._embed, progress), self.encoder)
 
     @torch.inference_mode()
     def _embed(
-        self, progress: Callable[[float, str], None], points: np.ndarray, colors: np.ndarray
+        self, progress: Progress, points: np.ndarray, colors: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        setting, rng = self.network.setting, np.random.default_rng(0)
+        network, setting, rng = self.network, self.network.setting, np.random.default_rng(0)
         blocks = [rows[thin(points[rows], setting.voxel, setting.points, rng)] for rows in cut(points)]
-        kept, features, done = [], [], 0
-        for batch in scenes.in_batches(blocks):
-            progress(0.9 * done / len(blocks), f"Block {done + 1} of {len(blocks)}")
+
+        def embed(batch: Sequence[np.ndarray]) -> tuple[int, np.ndarray, np.ndarray]:
             inputs = [to_inputs(points[rows], colors[rows]) for rows in batch]
-            fused = self.network.embed(*to_batch(inputs, self.network.device)).fused
-            kept.append(np.concatenate(batch)[fused.rows.cpu().numpy()])
-            features.append(fused.features.cpu().numpy())
-            done += len(batch)
-        progress(0.9, "Joining the blocks")
+            fused = network.embed(*to_batch(inputs, network.device)).fused
+            return len(batch), np.concatenate(batch)[fused.rows.cpu().numpy()], fused.features.cpu().numpy()
+
+        kept, features, done = [], [], 0
+        budget = _POINTS_AT_ONCE if network.device.type == "cpu" else _POINTS_ON_A_GPU
+        progress(0, f"0 of {len(blocks)} blocks")
+        for count, rows, values in in_batches(blocks, embed, _batch_size(blocks, budget)):
+            kept.append(rows)
+            features.append(values)
+            done += count
+            progress(0.9 * done / len(blocks), f"{done} of {len(blocks)} blocks")
         return np.concatenate(kept), np.concatenate(features)
 
     def shot(self, example: Example, classes: tuple[int, ...]) -> RegionShot | None:
@@ -114,26 +123,37 @@ class PaperModel:
         return Lesson(shots, self.network)
 
     def logits(self, encoded: EncodedScene, lesson: Lesson, own: RegionShot | None) -> Tensor:
-        """The classes go through the head N at a time, and meet as odds against their backgrounds."""
-        network, graph, rng = self.network, encoded.superpoints, np.random.default_rng(0)
-        (classes, backgrounds), ways = lesson.prototypes, network.setting.ways
-        logits = torch.zeros(len(graph), 1 + len(classes), device=network.device)
-        for batch in scenes.in_batches([rng.permutation(rows) for rows in cut(graph.positions)]):
-            rows = np.concatenate(batch)
-            points, features = (
-                torch.from_numpy(x[rows]).to(network.device) for x in (graph.positions, graph.features)
-            )
-            queries = Clouds(points, [len(block) for block in batch])
-            for first in range(0, len(classes), ways):
-                group = np.arange(first, first + ways) % len(classes)  # a short last group starts over
-                prototypes = classes[group].flatten(0, 1)
-                members = torch.eye(ways, device=network.device).repeat_interleave(classes.shape[1], dim=0)
-                guidance = network.guidance(features, network.base.resembling(prototypes, members))
-                scores = network.head(classes[group], backgrounds[group], queries, features, guidance)
-                for column in range(first, min(first + ways, len(classes))):
-                    own_ways = 1 + np.flatnonzero(group == column)
-                    logits[rows, 1 + column] = scores[:, own_ways].logsumexp(dim=1) - scores[:, 0]
-        return logits
+        graph, rng = encoded.superpoints, np.random.default_rng(0)
+        blocks = [rng.permutation(rows) for rows in cut(graph.positions)]
+        batches = in_batches(
+            blocks, partial(self._log_odds, graph, lesson), _batch_size(blocks, _POINTS_AT_ONCE)
+        )
+        # A superpoint on a border is in two blocks. The later one answers for it, on any device.
+        places = np.empty(len(graph), np.int64)
+        places[np.concatenate(blocks)] = np.arange(sum(map(len, blocks)))
+        return functional.pad(torch.cat([*batches])[places], (1, 0))
+
+    def _log_odds(self, graph: Superpoints, lesson: Lesson, blocks: Sequence[np.ndarray]) -> Tensor:
+        """(n, C) of each class against its own background. The classes go through the head N at a time."""
+        network, rows, ways = self.network, np.concatenate(blocks), self.network.setting.ways
+        classes, backgrounds = lesson.prototypes
+        points, features = (to_tensor(x[rows], network.device) for x in (graph.positions, graph.features))
+        queries = Clouds(points, [len(block) for block in blocks])
+        members = torch.eye(ways, device=network.device).repeat_interleave(classes.shape[1], dim=0)
+        columns = []
+        for first in range(0, len(classes), ways):
+            group = np.arange(first, first + ways) % len(classes)  # a short last group starts over
+            targets = network.base.resembling(classes[group].flatten(0, 1), members)
+            guidance = network.guidance(features, targets)
+            scores = network.head(classes[group], backgrounds[group], queries, features, guidance)
+            for key in range(first, min(first + ways, len(classes))):
+                columns.append(scores[:, 1 + np.flatnonzero(group == key)].logsumexp(dim=1) - scores[:, 0])
+        return torch.stack(columns, dim=1)
+
+
+def _batch_size(blocks: Sequence[np.ndarray], points: int) -> int:
+    """How many of these blocks may go together, to make about so many points at most."""
+    return points // max(map(len, blocks)) + 1
 
 
 def _unlike(paint: Paint, inside: np.ndarray) -> np.ndarray:

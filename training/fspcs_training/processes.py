@@ -9,6 +9,7 @@ from datetime import timedelta
 import torch
 from torch import distributed
 
+from coseg import CosegError
 from coseg.devices import choose_device
 
 
@@ -31,17 +32,27 @@ class Team:
 
 
 @contextmanager
+def memory_advice(remedy: str) -> Iterator[None]:
+    """Turn a lack of device memory into one line, for work that cannot go on in smaller batches."""
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise CosegError(f"The device is out of memory. {remedy}") from error
+
+
+@contextmanager
 def join_team(device_name: str | None) -> Iterator[Team]:
     device = choose_device(device_name)
     if not distributed.is_torchelastic_launched():
         yield Team(device)
         return
+    backend, bound = "gloo", None
     if device.type == "cuda":
         device = choose_device(f"cuda:{os.environ['LOCAL_RANK']}")
         torch.cuda.set_device(device)
+        backend, bound = "nccl", device
     # The others wait while the leader validates, which may take longer than the usual ten minutes.
-    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=timedelta(hours=2))
-    try:
-        yield Team(device, distributed.get_rank(), distributed.get_world_size())
-    finally:
-        distributed.destroy_process_group()
+    distributed.init_process_group(backend, timeout=timedelta(hours=2), device_id=bound)
+    yield Team(device, distributed.get_rank(), distributed.get_world_size())
+    # Not after an error: NCCL would wait for the others, which wait for this one. torchrun stops them.
+    distributed.destroy_process_group()

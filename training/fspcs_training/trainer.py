@@ -121,8 +121,13 @@ class _Epoch(Dataset):
     epoch: int
 
     def __getitem__(self, index: int) -> tuple[int, Any]:
+        """The seed for torch, and the batch."""
         rng = np.random.default_rng([self.seed, self.epoch, index])
-        return int(rng.integers(2**62)), self.batch(rng, self.epoch, index)
+        seed = int(rng.integers(2**62))
+        try:
+            return seed, self.batch(rng, self.epoch, index)
+        except CosegError as error:  # raised in a worker, it would arrive with a traceback in its message
+            return seed, error
 
 
 def _unchanged(batch: Any) -> Any:
@@ -164,6 +169,8 @@ class _Run:
         self.model.train()
         title = f"Epoch {self.epoch + 1} of {schedule.epochs}"
         for number, (seed, batch) in enumerate(counted(loader, title, len(own)) if team.leads else loader):
+            if isinstance(batch, CosegError):
+                raise batch
             torch.manual_seed(seed)
             with torch.autocast(team.device.type, dtype, enabled=dtype != torch.float32):
                 losses = self.model(batch, self.epoch)

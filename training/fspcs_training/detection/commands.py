@@ -19,11 +19,13 @@ from fspcs_training.detection.episodes import EpisodicLoss
 from fspcs_training.detection.evaluation import THRESHOLDS, class_scores, mean_scores
 from fspcs_training.detection.examples import as_detector
 from fspcs_training.detection.recipe import Recipe
-from fspcs_training.processes import join_team
+from fspcs_training.processes import join_team, memory_advice
 from fspcs_training.settings import Settings, checked
 from fspcs_training.trainer import Job, fit
 
+_VERSION = 1  # of results.json
 DETECTOR, RESULTS = "detector.safetensors", "results.json"
+_NEEDS_LESS = "Train into a new --out with half the batch and twice the schedule.batches_per_step."
 
 
 class _Evaluation(Settings, frozen=True):
@@ -34,13 +36,13 @@ class _Evaluation(Settings, frozen=True):
 
 def train(values: Mapping[str, Any], data: Path, out: Path, device: str | None) -> Iterator[str]:
     recipe, dataset = _recipe(values), Dataset.open(data)
-    run = _Run(recipe, dataset)
+    run = _Training(recipe, dataset)
     if not (out / "main").is_dir():
         prepared.require_empty(out)
     supports = run.labels.scenes_with(run.novel)
     copies = recipe.one_shot_copies if recipe.network.shots == 1 else recipe.extra_copies
     scenes = np.concatenate([np.arange(len(dataset.training)), np.tile(supports, copies)])
-    with join_team(device) as team:
+    with join_team(device) as team, memory_advice(_NEEDS_LESS):
         team.wait()  # until every process has found the folder empty
         yield from fit(run.job(scenes), recipe.schedule, out / "main", team)
         if recipe.support_stage.epochs and run.novel:
@@ -80,15 +82,9 @@ def evaluate(
     novel = [detector.names[key] for key in dataset.novel(recipe)]
     scores = class_scores(detector, dataset.validation)
     means = mean_scores(scores, novel)
-    about = {
-        "version": 1,
-        "method": detector.config.method,
-        "scenes": len(dataset.validation),
-        "novel": novel,
-    }
-    prepared.write_json(
-        out / RESULTS, about | {"means": means, "classes": scores, "recipe": recipe.model_dump()}
-    )
+    about = {"version": _VERSION, "method": detector.config.method, "scenes": len(dataset.validation)}
+    results = {"novel": novel, "means": means, "classes": scores, "recipe": recipe.model_dump()}
+    prepared.write_json(out / RESULTS, about | results)
     rows = {name + " (novel)" * (name in novel): row for name, row in scores.items()}
     rows |= {f"mean of {group} classes": row for group, row in means.items()}
     yield " " * 24 + "".join(f"{measure:>8}" for measure in THRESHOLDS)
@@ -98,7 +94,7 @@ def evaluate(
     yield f"Wrote {out / RESULTS}"
 
 
-class _Run:
+class _Training:
     """A network with the labels that it learns from."""
 
     def __init__(self, recipe: Recipe, dataset: Dataset) -> None:

@@ -10,7 +10,7 @@ import torch
 
 from coseg.models.paper_network import PaperNetwork, Setting
 from fspcs_training.prepared import require_empty
-from fspcs_training.processes import join_team
+from fspcs_training.processes import join_team, memory_advice
 from fspcs_training.segmentation.blocks import Blocks
 from fspcs_training.segmentation.episodes import Augmentation, Sampler
 from fspcs_training.segmentation.episodic import Episodic, episodic_job, split_classes
@@ -20,6 +20,7 @@ from fspcs_training.settings import checked
 from fspcs_training.trainer import BEST, LAST, fit
 
 __all__ = ["evaluate", "train"]
+_NEEDS_LESS = "Train into a new --out with fewer --points, --shots or pretraining.blocks_per_batch."
 
 
 class Training(Setting, frozen=True):
@@ -43,7 +44,7 @@ def train(values: Mapping[str, Any], data: Path, out: Path, device: str | None) 
     digest = hashlib.sha256(repr([blocks.scenes, blocks.folds, blocks.eligible]).encode()).hexdigest()
     settings = {"data": digest, **config.model_dump(mode="json", exclude={"pretrained"})}
 
-    with join_team(device) as team:
+    with join_team(device) as team, memory_advice(_NEEDS_LESS):
         if not (first.exists() or second.exists()):
             require_empty(out)
         team.wait()

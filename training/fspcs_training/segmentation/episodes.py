@@ -59,6 +59,10 @@ class Drawn(NamedTuple):
     queries: list[Sample]
     supports: list[list[Sample]]
 
+    def samples(self) -> list[Sample]:
+        """The queries, and then the supports way by way."""
+        return [*self.queries, *(shot for way in self.supports for shot in way)]
+
 
 @dataclass(frozen=True, eq=False)
 class Sampler:
@@ -90,10 +94,8 @@ class Sampler:
         fold, ways, shots = self.setting.fold, self.setting.ways, self.setting.shots
         path = self.blocks.folder / "episodes" / f"fold{fold}-{ways}way-{shots}shot-{count}-v{VERSION}.json"
         if not path.exists():
-            rng, choices = (
-                np.random.default_rng(_TEST_SEED),
-                combinations(self.usable(self.blocks.novel(fold)), ways),
-            )
+            rng = np.random.default_rng(_TEST_SEED)
+            choices = combinations(self.usable(self.blocks.novel(fold)), ways)
             write_json(path, {"episodes": [self.episode(c, rng) for c in choices for _ in range(count)]})
         try:
             return [Episode(*episode) for episode in json.loads(path.read_bytes())["episodes"]]

@@ -8,7 +8,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from coseg import CosegError
 from coseg.models.paper_network import PaperNetwork
 from fspcs_training.segmentation.episodes import Drawn, Sampler, truth_of
-from fspcs_training.segmentation.learner import Learner
+from fspcs_training.segmentation.learner import EpisodicLoss
 from fspcs_training.segmentation.metrics import Overlaps
 from fspcs_training.settings import Settings
 from fspcs_training.trainer import Job, Schedule
@@ -46,16 +46,15 @@ def split_classes(sampler: Sampler, held_out: int) -> tuple[list[int], list[int]
 def episodic_job(network: PaperNetwork, sampler: Sampler, stage: Episodic, settings: dict) -> Job:
     blocks, plain = sampler.blocks, replace(sampler, augmentation=None)
     targets, held = split_classes(sampler, stage.held_out)
-    unknown = [*blocks.novel(sampler.setting.fold), *held] if stage.ignore_novel else []
-    learner = Learner(network, blocks.names, unknown, stage.background_weight)
+    ignored = [*blocks.novel(sampler.setting.fold), *held] if stage.ignore_novel else []
+    learner = EpisodicLoss(network, blocks.names, ignored=ignored, background_weight=stage.background_weight)
 
     def validate() -> dict[str, float]:
         rng, overlaps = np.random.default_rng(stage.schedule.seed), Overlaps()
         for number in range(max(stage.validation_episodes, len(held))):
             others = rng.choice(targets, sampler.setting.ways - 1, replace=False)
-            drawn = plain.draw(
-                plain.episode(rng.permutation([held[number % len(held)], *others]).tolist(), rng)
-            )
+            classes = rng.permutation([held[number % len(held)], *others]).tolist()
+            drawn = plain.draw(plain.episode(classes, rng))
             overlaps.add(drawn.classes, truth_of(drawn), learner.predict(drawn))
         return {"held_out_miou": overlaps.mean(held)}
 
