@@ -9,9 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from coseg.frame import UNITS, Frame
-from coseg.scene import Scene
 
-_SAMPLE = 30_000
+SAMPLE = 30_000  # points that are enough for a guess
 _ROOM_HEIGHTS = {"m": (0.8, 8.0), "cm": (1.0, 8.0), "mm": (0.8, 30.0)}  # metres
 _GEOREFERENCED = 1e5
 _MARGIN = 1.2
@@ -48,16 +47,14 @@ class _Reading:
         return layout + 2 * (self.ceiling < 0.15) - odd_height
 
 
-def complete_frame(scene: Scene) -> Frame:
-    """The scene's frame, with a guess for what is neither given nor stated."""
-    frame = scene.frame
-    if "default" not in (frame.units_from, frame.up_from):
-        return frame
-    points = _sample(scene)
-    if not (readings := _readings(points)):
+def complete_frame(frame: Frame, points: np.ndarray) -> Frame:
+    """The frame with a guess, from (n, 3) finite file coordinates, for what is neither given nor stated."""
+    axes = np.ascontiguousarray(points.T)
+    ordered = np.sort(axes)
+    if not (readings := _readings(axes, _quantile(ordered, 0.01), _quantile(ordered, 0.99))):
         return frame
     candidates = [units for units in _ROOM_HEIGHTS if frame.units_from == "default" or units == frame.units]
-    if frame.units_from == "default" and np.abs(np.median(points, axis=0)).max() > _GEOREFERENCED:
+    if frame.units_from == "default" and np.abs(_quantile(ordered, 0.5)).max() > _GEOREFERENCED:
         candidates.remove("cm")  # a city centre in metres has the proportions of a room in centimetres
     if frame.up_from == "default":
         found = (_up_axis(readings, units) for units in candidates)
@@ -81,26 +78,23 @@ def _up_axis(readings: list[_Reading], units: str) -> str | None:
     return "y" if y.likeness(units) > z.likeness(units) + _MARGIN else None
 
 
-def _sample(scene: Scene) -> np.ndarray:
-    """(n, 3) finite file coordinates, from the faces too where vertices are few."""
-    rows = np.flatnonzero(scene.valid)
-    if scene.mesh and len(scene) < _SAMPLE:
-        return np.vstack([scene.coordinates(rows), scene.mesh.scatter(scene.coordinates(), _SAMPLE)])
-    if len(rows) > _SAMPLE:  # not every k-th, which in an image of points would be a few columns
-        rows = np.sort(np.random.default_rng(0).choice(rows, _SAMPLE, replace=False))
-    return scene.coordinates(rows)
+def _quantile(ordered: np.ndarray, share: float) -> np.ndarray:
+    """(3,) quantiles of (3, n) sorted values. `np.quantile` would take longer than the sorting."""
+    below, fraction = divmod(share * (ordered.shape[1] - 1), 1)
+    low, high = ordered[:, int(below)], ordered[:, int(below) + bool(fraction)]
+    return low + (high - low) * fraction if fraction < 0.5 else high - (high - low) * (1 - fraction)
 
 
-def _readings(points: np.ndarray) -> list[_Reading] | None:
-    """For (n, 3) points, a reading with each axis up; None if they are too few or too flat to tell."""
-    low, high = np.percentile(points, [1, 99], axis=0)
+def _readings(points: np.ndarray, low: np.ndarray, high: np.ndarray) -> list[_Reading] | None:
+    """For (3, n) points and their (3,) bounds, a reading with each axis up; None if too few or too flat."""
     extent = high - low
     if not 0 < extent.max() < 1000 * extent.min() < 1e12:
         return None
-    points = points[((points > low - 0.1 * extent) & (points < high + 0.1 * extent)).all(axis=1)] - low
+    near = (points > (low - 0.1 * extent)[:, None]) & (points < (high + 0.1 * extent)[:, None])
+    points = points.compress(near.all(axis=0), axis=1) - low[:, None]
     # Cells of about 30 cm in a room, and wider where they would otherwise hold too few points.
     area = extent @ np.roll(extent, 1)
-    size = np.sqrt(area / min(500, len(points) / 40))
+    size = np.sqrt(area / min(500, points.shape[1] / 40))
     cells, centres, normals, flat = _patches(points / size + 0.5)
     if flat.sum() < 20:
         return None
@@ -108,14 +102,14 @@ def _readings(points: np.ndarray) -> list[_Reading] | None:
     readings = []
     for axis in range(3):
         height, upright = heights[:, axis], np.abs(normals[:, axis])
-        column = np.delete(cells, axis, axis=1) @ (1, 2**20)
-        level, footprint = flat & (upright > 0.94), len(np.unique(column))
+        column = np.delete(cells, axis, axis=1) @ (1, cells.max() + 1)
+        level, footprint = flat & (upright > 0.94), _distinct(column)
         inside = (height > 0.08) & (height < 0.92) & ~(flat & (upright < 0.3))
         readings.append(
             _Reading(
                 height=float(extent[axis]),
-                floor=len(np.unique(column[level & (height < 0.1)])) / footprint,
-                ceiling=len(np.unique(column[level & (height > 0.9)])) / footprint,
+                floor=_distinct(column[level & (height < 0.1)]) / footprint,
+                ceiling=_distinct(column[level & (height > 0.9)]) / footprint,
                 walls=float(np.mean(upright[flat] < 0.3)),
                 slopes=float(np.mean((upright[flat] > 0.3) & (upright[flat] < 0.94))),
                 contents=float((height[inside].sum() + 5) / (inside.sum() + 10)),
@@ -124,15 +118,22 @@ def _readings(points: np.ndarray) -> list[_Reading] | None:
     return readings
 
 
+def _distinct(values: np.ndarray) -> int:
+    return len(set(values.tolist()))
+
+
 def _patches(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Of the m unit cells with several of (n, 3) points: (m, 3) index, centre and normal, (m,) is it flat."""
-    cells = np.floor(points).astype(np.int64)
-    _, first, cell, counts = np.unique(
-        cells @ (1, 2**20, 2**40), return_index=True, return_inverse=True, return_counts=True
-    )
-    centres = np.stack([np.bincount(cell, values) for values in points.T], axis=1) / counts[:, None]
-    offsets = points - centres[cell]
-    scatter = np.stack([np.bincount(cell, a * b) for a in offsets.T for b in offsets.T], axis=1)
-    spreads, axes = np.linalg.eigh(scatter.reshape(-1, 3, 3))
-    kept = counts >= 6
-    return cells[first][kept], centres[kept], axes[kept, :, 0], (spreads[:, 0] < 0.1 * spreads[:, 1])[kept]
+    """Of the m unit cells with several of (3, n) points: (m, 3) index, centre and normal, (m,) is it flat."""
+    x, y, z = cells = (np.floor(points) - np.floor(points.min(axis=1, keepdims=True))).astype(np.intp)
+    grid = cells.max(axis=1) + 1  # a few thousand cells, so all are counted
+    cell = x + grid[0] * (y + grid[1] * z)
+    counts = np.bincount(cell)
+    kept = np.flatnonzero(counts >= 6)
+    centres = np.stack([np.bincount(cell, values) for values in points]) / counts.clip(1)
+    offsets = points - centres.take(cell, axis=1)
+    scatter = np.zeros((len(kept), 3, 3))
+    for row, column in zip(*np.tril_indices(3), strict=True):
+        scatter[:, row, column] = np.bincount(cell, offsets[row] * offsets[column])[kept]
+    spreads, axes = np.linalg.eigh(scatter)
+    index = np.column_stack(np.unravel_index(kept, grid, order="F"))
+    return index, centres.T[kept], axes[:, :, 0], spreads[:, 0] < 0.1 * spreads[:, 1]

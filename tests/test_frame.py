@@ -105,6 +105,27 @@ def test_every_up_axis_is_a_rotation_that_points_it_up(up):
     assert points["xyz".index(up[-1]), 2] == (-1 if up.startswith("-") else 1)
 
 
+def test_a_part_keeps_the_frame_that_is_guessed_from_the_whole(tmp_path, room):
+    assert guess(tmp_path, y_up(room) * 1000).take(np.arange(10)).frame.key == "mm None y"
+
+
+@pytest.mark.parametrize("count", [40_000, 40_001])
+def test_the_working_copy_is_whole_micrometres_from_the_median(count):
+    points = np.random.default_rng(0).normal(0, 30, (count, 3)).astype("f4")
+    points[30_000, 1] = np.inf
+    exact = np.where(np.isfinite(points).all(axis=1, keepdims=True), points.astype(float), np.nan)
+    expected = (exact - np.nanmedian(exact, axis=0)).round(6).astype("f4")
+    np.testing.assert_array_equal(coseg.Scene.from_arrays(points).points, expected)
+
+
+def test_hashes_keep_the_values_that_projects_have_stored():
+    steps = np.arange(120_000).reshape(-1, 3)
+    points = np.where(steps == 100_000, -np.nan, steps / 7).astype("f4")
+    scene = coseg.Scene.from_arrays(points, steps.astype("u1")).with_frame(units="cm", up="y")
+    assert scene.content_hash == "7844ed03a99016b6238afeeff199b66d"
+    assert scene.working_hash == "9111401e0a2502cf7396525dbac15624"
+
+
 def test_arrays_are_never_guessed_at(room):
     assert coseg.Scene.from_arrays(y_up(room) * 1000).frame == coseg.Frame("m", "z")
 

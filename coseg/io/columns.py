@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from coseg.scene import RGB
+from coseg.scene import RGB, chunks
 
 MAX_POINTS = 100_000_000
 NORMALS = ("nx", "ny", "nz")
@@ -29,8 +29,9 @@ def cut_off(found: int, expected: int, what: str = "points") -> ValueError:
 def to_rows(columns: Mapping[str, np.ndarray]) -> np.ndarray:
     """(N,) structured array of (N,) columns."""
     rows = np.empty(len(next(iter(columns.values()))), [(name, v.dtype) for name, v in columns.items()])
-    for name, values in columns.items():
-        rows[name] = values
+    for chunk in chunks(len(rows)):
+        for name, values in columns.items():
+            rows[name][chunk] = values[chunk]
     return rows
 
 

@@ -38,7 +38,7 @@ def read(path: Path) -> Scene:
     except libe57.E57Exception as error:
         fault = str(error).splitlines()[0].split(" (")[0]
         raise ValueError(f"it is damaged or not an E57 file ({fault})") from error
-    return Scene(path, rows, frame=Frame().updated("file", "m", "z"))
+    return Scene(path, rows, known_frame=Frame().updated("file", "m", "z"))
 
 
 def _numeric_fields(scan: libe57.StructureNode) -> dict[str, np.dtype]:

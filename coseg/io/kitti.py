@@ -37,9 +37,9 @@ def read(path: Path, columns: list[str] | None = None) -> Scene:
     beside = next((file for file in candidates if file.is_file()), None)
     frame = Frame().updated("file", "m", "z")
     if beside is None:
-        return Scene(path, to_rows(found), frame=frame)
+        return Scene(path, to_rows(found), known_frame=frame)
     labels, notes = label_files.read(beside, count)
-    return Scene(path, to_rows(found | labels), frame=frame, notes=notes, attachments=(beside,))
+    return Scene(path, to_rows(found | labels), known_frame=frame, notes=notes, attachments=(beside,))
 
 
 def _names(path: Path) -> list[str]:

@@ -1,6 +1,6 @@
 """Labels in a file of their own: SemanticKITTI's .label, ScanNet's .txt, or an NPY."""
 
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -33,7 +33,7 @@ def read(path: Path, count: int) -> tuple[Columns, Notes]:
                 if any(".txt" in line for _, line in first):
                     labels, columns[FIELD] = scannet_masks.read(path, [*first, *lines], count)
                 else:
-                    [labels] = table.parse(chain(first, lines), 1)
+                    [labels] = table.read_numbers(path, 1)
         labels = np.select([labels == 0, labels == BACKGROUND], [-1, 0], labels)
     if len(labels) != count:
         raise LabelError(

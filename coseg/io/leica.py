@@ -40,7 +40,7 @@ def read(path: Path, columns: list[str] | None = None) -> Scene:
     if len(scans) > 1:
         found["scan"] = np.repeat(np.arange(len(scans), dtype=np.int32), [len(scan) for scan in scans])
     return Scene(
-        path, to_rows(found), frame=Frame().updated("file", up="z" if is_ptx else None), remarks=remarks
+        path, to_rows(found), known_frame=Frame().updated("file", up="z" if is_ptx else None), remarks=remarks
     )
 
 

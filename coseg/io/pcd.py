@@ -10,7 +10,7 @@ from typing import BinaryIO
 import lzf
 import numpy as np
 
-from coseg.io import table
+from coseg.io import decimals, table
 from coseg.io.atomic import atomic_write
 from coseg.io.columns import Columns, as_declared, check_count, cut_off, free_name, spread, to_rows
 from coseg.io.labels import FIELDS
@@ -123,8 +123,9 @@ def _count(header: dict[str, list[str]]) -> int:
 def _read_text(file: BinaryIO, fields: list[Field], count: int, first_line: int) -> Columns:
     flat = [(name, field) for field in fields for name in field.columns]
     long = [index for index, (_, field) in enumerate(flat) if field.dtype in ("i8", "u8")]
-    with io.TextIOWrapper(file, "ascii", "replace") as text:
-        parsed = table.parse(table.numbered(text, first_line), len(flat), integers=long)
+    if long or not (parsed := decimals.read_columns(file, len(flat))):
+        with io.TextIOWrapper(file, "ascii", "replace") as text:
+            parsed = table.parse(table.numbered(text, first_line), len(flat), integers=long)
     if (found := len(parsed[0])) != count:
         surplus = ValueError(f"it holds {found:,} rows where its header describes {count:,}")
         raise cut_off(found, count) if found < count else surplus

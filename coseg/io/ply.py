@@ -18,15 +18,17 @@ from urllib.parse import quote, unquote, unquote_to_bytes
 import numpy as np
 from plyfile import PlyData, PlyElement, PlyListProperty, PlyParseError, PlyProperty
 
-from coseg.io import table
+from coseg.io import decimals, table
 from coseg.io.atomic import atomic_write
 from coseg.io.columns import Columns, as_declared, check_count, cut_off, to_rows
 from coseg.mesh import Mesh, triangulate
 from coseg.notes import Notes
 from coseg.scene import Scene
 
-_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?\s*ply[ \t]*(\r\n|\r|\n)(.*?)[\r\n]\s*end_header[ \t]*", re.DOTALL)
-_LONGEST_HEADER = 2**22
+_HEADER = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*ply[ \t]*(\r\n|\r|\n)(.*?)[\r\n]\s*end_header[ \t]*(?=[\r\n])", re.DOTALL
+)
+_USUAL_HEADER, _LONGEST_HEADER = 2**13, 2**22
 _COMMENT = b"comment "
 
 
@@ -51,8 +53,8 @@ class Extras:
 
 def read(path: Path) -> Scene:
     with path.open("rb") as file:
-        head = file.read(_LONGEST_HEADER)
-        header = _HEADER.match(head)
+        head = file.read(_USUAL_HEADER)
+        header = _HEADER.match(head[:-1]) or _HEADER.match(head := head + file.read(_LONGEST_HEADER))
         if not header:
             raise ValueError("the header is cut off" if head[:3] == b"ply" else "it is not a PLY file")
         extras = _parse_header(header[2])
@@ -62,7 +64,7 @@ def read(path: Path) -> Scene:
             if "ascii" in extras.format:
                 found = _read_text(file, extras, len(header[0].splitlines()) + 1)
             else:
-                found = _read_binary(file.read(), extras)
+                found = _read_binary(np.fromfile(file, np.uint8).data, extras)
         except PlyParseError as error:
             raise ValueError(str(error)) from error
     triangles = triangulate(found.get("face", []))
@@ -169,7 +171,7 @@ def _cut_off(element: Element, found: int) -> ValueError:
     return cut_off(found, element.count, f"{element.name} rows")
 
 
-def _read_binary(body: bytes, extras: Extras) -> dict[str, Any]:
+def _read_binary(body: memoryview, extras: Extras) -> dict[str, Any]:
     """The structured vertex rows under "vertex", and any polygons under "face"."""
     found, start = {}, 0
     for element in extras.elements:
@@ -195,16 +197,16 @@ def _read_binary(body: bytes, extras: Extras) -> dict[str, Any]:
         if element.name == "vertex":
             found["vertex"] = rows
         else:
-            element.data = body[start : start + size]
+            element.data = bytes(body[start : start + size])
             if corners := _corner_list(own):
                 found["face"] = rows[corners]
         start += size
-    if body[start:].strip(b"\0\r\n "):
+    if bytes(body[start:]).strip(b"\0\r\n "):
         raise ValueError(f"it holds {len(body) - start:,} bytes more than its header describes")
     return found
 
 
-def _read_even_lists(body: bytes, start: int, layout: PlyData, count: int) -> np.ndarray | None:
+def _read_even_lists(body: memoryview, start: int, layout: PlyData, count: int) -> np.ndarray | None:
     """All rows at once, if every list is as long as in the first row, as in a mesh of triangles."""
     kinds: list[tuple] = []
     lengths = {}
@@ -227,10 +229,15 @@ def _read_even_lists(body: bytes, start: int, layout: PlyData, count: int) -> np
 def _read_text(file: BinaryIO, extras: Extras, first_line: int) -> dict[str, Any]:
     """As `_read_binary`. Latin-1 gives every byte back as it came."""
     found: dict[str, Any] = {}
+    elements = extras.elements
+    first = _layout(extras, elements[0]).elements[0]
+    is_table = first.name == "vertex" and not _has_lists(first)
+    if is_table and (plain := decimals.read_rows(file, first.dtype(), elements[0].count)) is not None:
+        found["vertex"], elements, first_line = plain, elements[1:], first_line + len(plain)
     with io.TextIOWrapper(file, "latin-1") as text:
         lines = table.numbered(text, first_line)
         others = []
-        for element in extras.elements:
+        for element in elements:
             own = islice(lines, element.count)
             if element.name == "vertex":
                 rows = found["vertex"] = _parse_vertices(own, extras, element)
@@ -251,10 +258,18 @@ def _read_text(file: BinaryIO, extras: Extras, first_line: int) -> dict[str, Any
         except PlyParseError as error:
             raise _cut_off(element, element.count - 1) from error
         if (corners := _corner_list(layout)) and layout.properties[0].name == corners:
-            found["face"] = [[*map(int, words[1 : 1 + int(words[0])])] for words in map(str.split, rows)]
+            found["face"] = _leading_lists(rows, element.data)
         elif corners:
             found["face"] = _parse_lists(rows, extras, element)[corners]
     return found
+
+
+def _leading_lists(rows: list[str], data: bytes) -> np.ndarray | list[list[int]]:
+    """The list of integers that each row begins with. `data` is the same rows as bytes."""
+    triangles = decimals.read_rows(io.BytesIO(data), np.dtype("i4,i4,i4,i4"), len(rows))
+    if triangles is not None and (triangles["f0"] == 3).all():
+        return triangles.view("i4").reshape(-1, 4)[:, 1:]
+    return [[*map(int, words[1 : 1 + int(words[0])])] for words in map(str.split, rows)]
 
 
 def _parse_lists(rows: list[str], extras: Extras, element: Element) -> np.ndarray:

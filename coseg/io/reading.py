@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from coseg.errors import CosegError, FileError
-from coseg.frame_guess import complete_frame
 from coseg.io import formats, label_files, sidecar
 from coseg.io.columns import check_count, free_name, to_rows
 from coseg.io.instances import FIELD, OWN_FIELDS
@@ -31,9 +30,8 @@ def read_scene(
     path = Path(path)
     with _explained(path):
         scene = _read(path, columns)
-        stated = scene.frame.updated("file", **scene.notes.frame)
-    scene = replace(scene, frame=stated.updated("given", units, up))
-    return replace(scene, frame=complete_frame(scene))
+        stated = scene.known_frame.updated("file", **scene.notes.frame)
+    return replace(scene, known_frame=stated.updated("given", units, up), guess_frame=True)
 
 
 def with_label_file(scene: Scene, path: str | Path) -> Scene:
@@ -70,7 +68,7 @@ def _read(path: Path, columns: Sequence[str] | None) -> Scene:
     check_count(len(scene))
     if scene.vectors(*"xyz", rows=slice(0)) is None:
         raise ValueError("it has no fields named x, y and z. Rename those that hold the coordinates")
-    if not scene.valid.any():
+    if not np.isfinite(scene.coordinates(slice(1))).all() and not scene.valid.any():
         raise FileError(f"{path}: no point has finite coordinates. Export the scan again.")
     if scene.mesh and not 0 <= scene.mesh.triangles.min() <= scene.mesh.triangles.max() < len(scene):
         raise ValueError("a face refers to a vertex that it does not have")

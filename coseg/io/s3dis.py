@@ -20,11 +20,10 @@ def read(path: Path) -> Scene:
     """The objects one after another, by file name, with `label` (1 to 13) and `instance`."""
     files, parts = sorted((path / "Annotations").glob("[!.]*.txt")), []
     for file in files:
-        with table.open_text(file) as text:
-            try:
-                parts.append(np.column_stack(table.parse(table.numbered(text), 6)))
-            except ValueError as error:
-                raise ValueError(f"Annotations/{file.name}: {error}") from error
+        try:
+            parts.append(np.column_stack(table.read_numbers(file, 6)))
+        except ValueError as error:
+            raise ValueError(f"Annotations/{file.name}: {error}") from error
     counts = [len(part) for part in parts]
     check_count(sum(counts))
     values = np.concatenate(parts).T
@@ -34,4 +33,4 @@ def read(path: Path) -> Scene:
     columns["label"] = np.repeat(np.array(labels, np.int32), counts)
     columns["instance"] = np.repeat(np.arange(len(files), dtype=np.int32), counts)
     frame, notes = Frame().updated("file", "m", "z"), Notes(dict(enumerate(CLASSES, 1)))
-    return Scene(path, to_rows(columns), frame=frame, notes=notes, attachments=tuple(files))
+    return Scene(path, to_rows(columns), known_frame=frame, notes=notes, attachments=tuple(files))

@@ -38,8 +38,7 @@ def read(path: Path, lines: list[table.Line], count: int) -> tuple[np.ndarray, n
     for index in np.argsort(scores, kind="stable"):
         if not (file := path.parent / names[index]).is_file():
             raise ValueError(f"its mask {names[index]} is missing. Copy that folder too")
-        with table.open_text(file) as text:
-            [mask] = table.parse(table.numbered(text), 1)
+        [mask] = table.read_numbers(file, 1)
         if len(mask) != count:
             raise ValueError(
                 f"its mask {names[index]} has {len(mask):,} rows, but the scene has {count:,} points. "

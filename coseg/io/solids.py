@@ -24,7 +24,7 @@ def read(path: Path) -> Scene:
     if kind == "glb" and b"KHR_draco_mesh_compression" in content:
         raise ValueError("its meshes are compressed with Draco. Export it without compression")
     frame = Frame().updated("file", "m", "y") if kind == "glb" else Frame()
-    return replace(from_trimesh(loaded), path=path, frame=frame)
+    return replace(from_trimesh(loaded), path=path, known_frame=frame)
 
 
 def _check_glb(head: bytes, path: Path) -> None:

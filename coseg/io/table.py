@@ -9,6 +9,7 @@ from typing import BinaryIO, TextIO
 
 import numpy as np
 
+from coseg.io import decimals
 from coseg.io.columns import Columns
 
 Line = tuple[int, str]
@@ -60,6 +61,12 @@ def parse(
     for index in integers:
         columns[index] = np.array([int(cell) for cell in columns[index]], object)
     return columns
+
+
+def read_numbers(path: Path, width: int) -> list[np.ndarray]:
+    """(N,) float64 columns of a file that holds nothing but rows of `width` numbers."""
+    with path.open("rb") as file, open_text(path) as text:
+        return decimals.read_columns(file, width) or parse(numbered(text), width)
 
 
 def write(

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from coseg.frame import UNITS, Frame
-from coseg.io import table
+from coseg.io import decimals, table
 from coseg.io.atomic import atomic_write
 from coseg.io.columns import MAX_POINTS, Columns, check_count, name_columns, narrowed, to_rows
 from coseg.io.text_layout import COMMENT, Layout, field_names, is_table
@@ -36,12 +36,15 @@ def is_scene(path: Path) -> bool:
 
 
 def read(path: Path, columns: list[str] | None = None) -> Scene:
+    with path.open("rb") as raw:
+        head = raw.read(2**16)
+    mark = codecs.BOM_UTF8 if head.startswith(codecs.BOM_UTF8) else b""
     with table.open_text(path) as file:
         lines = table.numbered(file)
         sample = list(islice(lines, _SAMPLE))
         layout = Layout.of(sample)
         _check_size(path)
-        values = table.parse(
+        values = _read_plain(path, head, mark, layout) or table.parse(
             _data(chain(sample, lines), layout),
             layout.width,
             separator=layout.separator,
@@ -71,9 +74,6 @@ def read(path: Path, columns: list[str] | None = None) -> Scene:
         if column.dtype.kind == "f" and name.lower() not in ("x", "y", "z"):
             found[name] = narrowed(column)
 
-    with path.open("rb") as raw:
-        head = raw.read(2**16)
-    mark = codecs.BOM_UTF8 if head.startswith(codecs.BOM_UTF8) else b""
     extras = Extras(layout, dict(zip(names, titles, strict=True)), mark, "\r\n" if b"\r\n" in head else "\n")
     geographic = extras.titles.get("x", "").lower().startswith("lon")
     frame = Frame().updated("file", "deg" if geographic else layout.units if layout.units in UNITS else None)
@@ -91,6 +91,16 @@ def save(path: Path, columns: Columns, extras: Extras, notes: Notes) -> None:
             file.write(b"# ")
         table.write_cells(file, [[extras.titles.get(name, name) for name in columns]], separator, end)
         table.write(file, columns, separator=separator, decimal=layout.decimal, end=end)
+
+
+def _read_plain(path: Path, head: bytes, mark: bytes, layout: Layout) -> list[np.ndarray] | None:
+    """The columns by the fast parser, if all are numbers. `head` is the start of the file."""
+    lines = head.removeprefix(mark).splitlines(keepends=True)
+    if layout.text or layout.decimal != "." or len(lines) < layout.start:
+        return None
+    with path.open("rb") as file:
+        file.seek(len(mark) + sum(map(len, lines[: layout.start - 1])))
+        return decimals.read_columns(file, layout.width, layout.separator)
 
 
 def _data(lines: Iterator[table.Line], layout: Layout) -> Iterator[table.Line]:

@@ -71,7 +71,7 @@ def labelled_columns(
 
 def notes_for(scene: Scene, names: Mapping[int, str] | None, run: str = "") -> Notes:
     """A guessed frame is left out, so that it is never mistaken for a fact."""
-    frame, known = scene.frame, dict[str, str]()
+    frame, known = scene.known_frame, dict[str, str]()
     if frame.units_from in ("given", "file"):
         known |= {"units": frame.units} | ({"height_units": frame.height_units} if frame.height_units else {})
     if frame.up_from in ("given", "file"):
