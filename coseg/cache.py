@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from safetensors import SafetensorError
-from safetensors.numpy import load, save
+from safetensors.numpy import load_file, save
 
 from coseg.encoders import EncodedScene
 from coseg.errors import FileError
@@ -19,10 +19,10 @@ _SUFFIX = ".encoding"
 
 @dataclass(frozen=True)
 class EncodingCache:
-    """A folder of encodings. Past `max_bytes`, those used longest ago are deleted."""
+    """A folder of encodings. Past `max_bytes`, unless that is None, those used longest ago are deleted."""
 
     folder: str | Path
-    max_bytes: int = 4 * 2**30
+    max_bytes: int | None = 4 * 2**30
 
     def has(self, scene: Scene, encoder: str) -> bool:
         return self._path(scene, encoder).exists()
@@ -31,7 +31,7 @@ class EncodingCache:
         """The stored encoding; None if there is none or it is damaged."""
         path = self._path(scene, encoder)
         try:
-            encoded = EncodedScene.from_arrays(scene, load(path.read_bytes()), encoder)
+            encoded = EncodedScene.from_arrays(scene, load_file(path), encoder)
             os.utime(path)
         except (OSError, SafetensorError):
             return None
@@ -42,11 +42,14 @@ class EncodingCache:
         with suppress(FileError, OSError):
             with atomic_write(self._path(encoded.scene, encoded.encoder)) as file:
                 file.write(save(encoded.to_arrays()))
-            total = 0
-            for path in sorted(Path(self.folder).glob(f"*{_SUFFIX}"), key=os.path.getmtime, reverse=True):
-                total += path.stat().st_size
-                if total > self.max_bytes:
-                    path.unlink()
+            if self.max_bytes is not None:
+                self._trim(self.max_bytes)
+
+    def _trim(self, room: int) -> None:
+        for path in sorted(Path(self.folder).glob(f"*{_SUFFIX}"), key=os.path.getmtime, reverse=True):
+            room -= path.stat().st_size
+            if room < 0:
+                path.unlink()
 
     def _path(self, scene: Scene, encoder: str) -> Path:
         digest = hashlib.sha256(encoder.encode())

@@ -1,6 +1,7 @@
 """Choosing the device that the model runs on, and living within its memory."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import torch
@@ -8,6 +9,8 @@ import torch
 from coseg.errors import CosegError
 
 Result = TypeVar("Result")
+
+CPU = torch.device("cpu")
 
 
 def choose_device(name: str | torch.device | None) -> torch.device:
@@ -22,7 +25,7 @@ def choose_device(name: str | torch.device | None) -> torch.device:
 
 
 def in_batches(items: Any, work: Callable[[Any], Result], size: int) -> Iterator[Result]:
-    """`work` on each slice of `size` items. When the device's memory runs out, on half as many from then on."""
+    """`work` on each slice of `size` items. Each time that memory runs out, the size is halved."""
     done = 0
     while done < len(items):
         batch = items[done : done + size]
@@ -35,3 +38,12 @@ def in_batches(items: Any, work: Callable[[Any], Result], size: int) -> Iterator
         else:
             done += len(batch)
             yield result
+
+
+@contextmanager
+def memory_advice(remedy: str = "Close other programs on it, or use --device cpu") -> Iterator[None]:
+    """One line in place of torch's error, round work that can shrink no further."""
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise CosegError(f"The GPU's memory is full. {remedy}.") from error

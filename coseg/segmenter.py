@@ -1,14 +1,14 @@
 """The model: encode a scene once, learn from paint, segment any scene."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from coseg.cache import EncodingCache
-from coseg.devices import choose_device
-from coseg.encoders import EncodedScene
+from coseg.devices import choose_device, memory_advice
+from coseg.encoders import Draft, EncodedScene, Progress
 from coseg.errors import CosegError, LabelError
 from coseg.models import open_model
 from coseg.prediction import Prediction
@@ -47,9 +47,13 @@ class Segmenter:
     def is_cached(self, scene: Scene) -> bool:
         return self._cache is not None and self._cache.has(scene, self.encoder)
 
-    def encode(self, scene: Scene, *, progress: Callable[[float, str], None] | None = None) -> EncodedScene:
+    @memory_advice()
+    def encode(
+        self, scene: Scene, *, progress: Progress | None = None, draft: Draft | None = None
+    ) -> EncodedScene:
         """The slow step. `progress` is called with a fraction and a stage, and may raise to cancel.
 
+        `draft` may be called on the way with a rougher encoding, from the first views.
         Raises `ImageModelError` if the image model is not available.
         """
         if not scene.valid.any():
@@ -57,12 +61,13 @@ class Segmenter:
         report = progress or (lambda fraction, stage: None)
         encoded = self._cache.get(scene, self.encoder) if self._cache else None
         if encoded is None:
-            encoded = self.model.encode(scene, report)
+            encoded = self.model.encode(scene, report, draft)
             if self._cache:
                 self._cache.put(encoded)
         report(1.0, "Encoded")
         return encoded
 
+    @memory_advice()
     def learn(self, examples: Iterable[tuple]) -> Support:
         """Learn from `(encoded, labels)` or `(encoded, labels, rejected)`, as `Example` describes them.
 
@@ -89,6 +94,7 @@ class Segmenter:
         self._latest = shots
         return Support(classes, shots, self.encoder, self.model.lesson(list(shots.values())))
 
+    @memory_advice()
     @torch.inference_mode()
     def segment(
         self, encoded: EncodedScene, support: Support, *, thresholds: Mapping[int, float] | None = None

@@ -44,7 +44,7 @@ class Example(NamedTuple):
 
     def same_paint(self, other: "Example") -> bool:
         return (
-            self.encoded.scene.working_hash == other.encoded.scene.working_hash
+            self.encoded is other.encoded
             and np.array_equal(self.labels, other.labels)
             and self.rejected.keys() == other.rejected.keys()
             and all(np.array_equal(rows, other.rejected[key]) for key, rows in self.rejected.items())
@@ -86,3 +86,8 @@ class Support:
     shots: Mapping[str, Shot] = field(repr=False)
     encoder: str
     lesson: Any = field(repr=False)
+
+    @property
+    def is_draft(self) -> bool:
+        """Whether it was learned from a rough encoding."""
+        return any(shot.example.encoded.is_draft for shot in self.shots.values())

@@ -83,6 +83,16 @@ def _register():
     # `torch.tensor` goes round the fallback and the subclass.
     named.impl("empty_strided", partial(_run, aten.empty_strided.default), "PrivateUse1")
     named.impl("_to_copy", partial(_run, aten._to_copy.default), "PrivateUse1")
+    # These resize an empty tensor, which would leave the wrapper with the shape (0,).
+    for overload in (
+        aten.arange.default,
+        aten.arange.start,
+        aten.arange.start_step,
+        aten.eye.default,
+        aten.eye.m,
+    ):
+        named.impl(overload, partial(_run, overload), "PrivateUse1")
+    getattr(torch, NAME).get_amp_supported_dtype = lambda: [torch.float16, torch.bfloat16]
     return anything, named
 
 

@@ -10,7 +10,6 @@ from torch import nn
 import coseg
 from coseg.encoders.context import in_context
 from coseg.encoders.context.bonding import bonded_groups
-from coseg.encoders.views.integer import IntegerLinear
 from coseg.head.network import Confidence
 from fspcs_training.generator import KINDS
 
@@ -52,16 +51,6 @@ def test_confidence_never_changes_the_order_of_labels():
     nn.init.normal_(confidence.laws, std=0.3)
     for painted in (True, False):
         assert torch.equal(confidence(logits, painted).argsort(dim=1), logits.argsort(dim=1))
-
-
-@pytest.mark.skipif("AVX" not in torch.backends.cpu.get_cpu_capability(), reason="needs an x86 processor")
-def test_an_integer_layer_copes_with_channels_and_rows_of_very_different_size():
-    torch.manual_seed(0)
-    layer, typical = nn.Linear(256, 64, bias=False), torch.ones(256).index_fill(0, torch.arange(3), 50)
-    x = torch.randn(2, 20, 256) * typical * torch.logspace(-3, 3, 20)[:, None]
-    exact = layer(x).detach()
-    assert ((IntegerLinear(layer, typical)(x) - exact).norm(dim=2) / exact.norm(dim=2)).max() < 0.05
-    assert not IntegerLinear(layer, typical)(0 * x).any()
 
 
 def test_encodings_are_told_apart_by_quality_and_by_intensity(tmp_path, segmenter):

@@ -15,7 +15,7 @@ def hillside(count=60_000):
 def test_heights_follow_sloping_ground():
     scene, roof = hillside()
     thinned = cloud.make_cloud(scene)
-    heights = thinned.heights[thinned.voxel_of_row]
+    heights = thinned.heights[thinned.voxel_of_row].numpy()
     assert thinned.unit == 1
     assert np.percentile(np.abs(heights[~roof]), 85) < 0.2
     assert np.abs(heights[roof] - 2).max() < 0.5
@@ -48,7 +48,7 @@ def test_tiles_share_out_every_point_once_and_overlap():
 
 
 def test_a_tile_border_leaves_no_seam(monkeypatch, segmenter, meeting_room, dining_room):
-    monkeypatch.setattr(tiles, "_TILE_AREA", 0.7 * cloud.surface_area(dining_room.scene.points))
+    monkeypatch.setattr(tiles, "_TILE_AREA", 0.7 * cloud.make_cloud(dining_room.scene).area)
     monkeypatch.setattr(segmenter.model, "quality", views.Quality(12, 280))
     thinned, encoded = cloud.make_cloud(dining_room.scene), segmenter.encode(dining_room.scene)
     first, _ = tiles.make_tiles(thinned, 12)

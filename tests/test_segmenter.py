@@ -4,7 +4,6 @@ import sys
 
 import numpy as np
 import pytest
-import torch
 
 import coseg
 
@@ -152,6 +151,16 @@ def test_a_room_at_survey_coordinates_gets_the_same_labels(segmenter, meeting_ro
     assert (here == there).mean() > 0.99
 
 
+def test_a_draft_is_usable_and_leaves_no_trace(segmenter, dining_room):
+    drafts, labels = [], dining_room.dabs(chair=1)
+    full = segmenter.encode(dining_room.scene, draft=drafts.append)
+    np.testing.assert_equal(full.to_arrays(), dining_room.encoded.to_arrays())
+    (draft,) = drafts
+    support = segmenter.learn([(draft, labels)])
+    assert support.is_draft and not segmenter.learn([(full, labels)]).is_draft
+    assert dining_room.iou(segmenter.segment(draft, support).labels == 1, "chair") > 0.6
+
+
 def test_the_cache_returns_what_was_encoded_and_survives_damage(tmp_path, meeting_room):
     scene, model = corner(meeting_room), coseg.Segmenter(cache=coseg.EncodingCache(tmp_path))
     fractions = []
@@ -220,14 +229,3 @@ def test_chairs_painted_in_one_real_room_are_found_in_another(segmenter, shared_
     # These chairs are of another make: their seats are found, and most of their backs are not.
     assert wanted[found].mean() > 0.8
     assert found[wanted].mean() > 0.3
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
-def test_cuda_agrees_with_the_cpu(segmenter, meeting_room, dining_room):
-    labels, model = meeting_room.dabs(chair=1), coseg.Segmenter(device="cuda", quality="standard")
-    found = model.segment(
-        model.encode(dining_room.scene), model.learn([(model.encode(meeting_room.scene), labels)])
-    )
-    assert (
-        found.labels == segment(segmenter, dining_room, (meeting_room.encoded, labels)).labels
-    ).mean() > 0.97

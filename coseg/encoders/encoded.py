@@ -5,9 +5,11 @@ from dataclasses import dataclass, field, fields
 from functools import cached_property
 
 import numpy as np
+import torch
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
+from coseg.pointops import to_tensor
 from coseg.scene import Scene
 
 
@@ -48,6 +50,16 @@ class Superpoints:
     def __len__(self) -> int:
         return len(self.positions)
 
+    def on(self, device: torch.device) -> "Tensors":
+        """The same arrays on a device, where they stay for the next stroke."""
+        return self._tensors.setdefault(
+            device, Tensors({f.name: getattr(self, f.name) for f in fields(self)}, device)
+        )
+
+    @cached_property
+    def _tensors(self) -> dict[torch.device, "Tensors"]:
+        return {}
+
     def graph(self, lengths: np.ndarray) -> csr_array:
         """The symmetric (S, S) graph with these (S, K) positive edge lengths."""
         count, degree = self.neighbours.shape
@@ -75,6 +87,20 @@ class Superpoints:
         return piece
 
 
+class Tensors:
+    """Arrays as attributes, each copied to the device when it is first asked for. Indices become int64."""
+
+    def __init__(self, arrays: Mapping[str, np.ndarray], device: torch.device) -> None:
+        self._arrays, self._device = arrays, device
+
+    @torch.inference_mode(False)  # so that training can use them too
+    def __getattr__(self, name: str) -> torch.Tensor:
+        if name.startswith("_"):  # copy and pickle ask for such
+            raise AttributeError(name)
+        values = to_tensor(self._arrays[name], self._device)
+        return vars(self).setdefault(name, values if values.is_floating_point() else values.long())
+
+
 @dataclass(frozen=True, eq=False)
 class EncodedScene:
     """A scene, ready to be learned from or segmented.
@@ -82,12 +108,14 @@ class EncodedScene:
     Attributes:
         superpoint_of_row: (N,) int32; -1 on invalid rows.
         encoder: Names the encoder and its settings. Only like encodings can be compared.
+        is_draft: Whether it is a rough one, made on the way to the full encoding.
     """
 
     scene: Scene
     superpoints: Superpoints = field(repr=False)
     superpoint_of_row: np.ndarray = field(repr=False)
     encoder: str
+    is_draft: bool = False
 
     def __len__(self) -> int:
         return len(self.superpoint_of_row)

@@ -1,15 +1,16 @@
 """Small patches of one surface. All work after encoding runs on these few thousand nodes."""
 
-import numpy as np
+import torch
+from torch import Tensor
 
-from coseg.encoders.cloud import Cloud, surface_area
+from coseg.encoders.cloud import Cloud
 from coseg.pointops import group_mean, unique_edges
 
 _PER_SQUARE_METRE = 36
-_MOST = 40_000
+_FEWEST, _MOST = 200, 40_000
 
 
-def oversegment(cloud: Cloud, appearance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def oversegment(cloud: Cloud, appearance: Tensor) -> tuple[Tensor, Tensor]:
     """(n,) superpoint of each point, and the (2, e) edges between superpoints that touch.
 
     `appearance` is an (n, d) summary of the image features, of about unit length.
@@ -17,22 +18,24 @@ def oversegment(cloud: Cloud, appearance: np.ndarray) -> tuple[np.ndarray, np.nd
     descriptor = [cloud.points * 4, orientation(cloud.normals) * 0.8, appearance]
     if cloud.colors is not None:
         descriptor.append(cloud.colors * 2.5)
-    near = cloud.neighbours[:, 1:8]
-    edges = unique_edges(np.repeat(np.arange(len(near)), near.shape[1]), near.ravel())
-    count = int(np.clip(surface_area(cloud.points) * _PER_SQUARE_METRE, 200, _MOST))
-    return ward_merge(np.hstack(descriptor), np.ones(len(near)), edges, count)
+    count = min(max(int(cloud.area * _PER_SQUARE_METRE), _FEWEST), _MOST)
+    return ward_merge(torch.hstack(descriptor), neighbour_edges(cloud, 7), count)
 
 
-def orientation(normals: np.ndarray) -> np.ndarray:
+def neighbour_edges(cloud: Cloud, count: int) -> Tensor:
+    """(2, e) edges from each point to its `count` nearest."""
+    own = torch.arange(len(cloud.points), device=cloud.points.device)
+    return unique_edges(own.repeat_interleave(count), cloud.neighbours[:, 1 : count + 1].flatten().long())
+
+
+def orientation(normals: Tensor) -> Tensor:
     """(n, 6) entries of each normal's outer product, which can be averaged whatever the signs."""
     x, y, z = normals.T
-    return np.column_stack([x * x, y * y, z * z, 2**0.5 * x * y, 2**0.5 * x * z, 2**0.5 * y * z])
+    return torch.column_stack([x * x, y * y, z * z, 2**0.5 * x * y, 2**0.5 * x * z, 2**0.5 * y * z])
 
 
-def ward_merge(
-    descriptor: np.ndarray, sizes: np.ndarray, edges: np.ndarray, count: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Merge neighbours, least added variance first, until about `count` groups remain.
+def ward_merge(descriptor: Tensor, edges: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """Merge (n, d) neighbours, least added variance first, until about `count` groups remain.
 
     Plain surfaces end up in large groups and detail in small ones. Each round merges many pairs at
     once: those that are each other's cheapest neighbour and among the cheaper merges overall.
@@ -40,25 +43,39 @@ def ward_merge(
     Returns:
         (n,) group of each node, and the (2, e) edges between groups.
     """
-    group = np.arange(len(descriptor))
-    descriptor = descriptor.astype(np.float32)
-    while len(descriptor) > count and edges.size:
+    group = firsts = torch.arange(len(descriptor), device=descriptor.device)
+    sizes = descriptor.new_ones(len(descriptor))
+    while len(descriptor) > count and edges.numel():
         a, b = edges
-        gaps = (descriptor[i] - descriptor[j] for i, j in np.array_split(edges, len(a) // 20_000 + 1, axis=1))
-        cost = np.concatenate([np.einsum("ij,ij->i", gap, gap) for gap in gaps])
-        cost = cost * sizes[a] * sizes[b] / (sizes[a] + sizes[b])
-        # Faint noise breaks the ties of regular grids, which would merge one pair a round.
-        cost = (cost + 1e-9) * (1 + 1e-3 * np.random.default_rng(0).random(len(cost)))
-        cheapest = np.full(len(descriptor), np.inf)
-        np.minimum.at(cheapest, a, cost)
-        np.minimum.at(cheapest, b, cost)
-        mutual = np.flatnonzero((cost == cheapest[a]) & (cost == cheapest[b]))
-        mutual = mutual[cost[mutual] <= np.quantile(cheapest[np.isfinite(cheapest)], 0.6)]
-        mutual = mutual[np.argsort(cost[mutual])[: len(descriptor) - count]]
+        cost = _squared_gaps(descriptor, edges) / (1 / sizes[a] + 1 / sizes[b])
+        cost = (cost.double() + 1e-9) * _jitter(firsts[a], firsts[b])
+        cheapest = cost.new_full([len(descriptor)], torch.inf)
+        cheapest.scatter_reduce_(0, a, cost, "amin").scatter_reduce_(0, b, cost, "amin")
+        limit = cheapest.kthvalue(int(0.6 * cheapest.isfinite().sum()) + 1).values
+        mutual = (cost <= cheapest[a].minimum(cheapest[b]).minimum(limit)).nonzero()[:, 0]
+        if len(mutual) > len(descriptor) - count:
+            mutual = mutual[cost[mutual].argsort()[: len(descriptor) - count]]
 
-        parent = np.arange(len(descriptor))
-        parent[b[mutual]] = a[mutual]
-        merged = np.unique(parent, return_inverse=True)[1]
-        descriptor, sizes = group_mean(descriptor, merged, sizes), np.bincount(merged, sizes)
-        group, edges = merged[group], unique_edges(merged[a], merged[b])
+        stays = torch.ones_like(firsts, dtype=torch.bool).index_fill_(0, b[mutual], False)
+        merged = stays.cumsum(dim=0) - 1
+        merged[b[mutual]] = merged[a[mutual]]
+        descriptor, sizes = group_mean(descriptor, merged, sizes), torch.bincount(merged, sizes)
+        group, firsts, edges = merged[group], firsts[stays], unique_edges(merged[a], merged[b])
     return group, edges
+
+
+def _squared_gaps(values: Tensor, edges: Tensor) -> Tensor:
+    """(e,) from (n, d) values. A processor takes as many edges at a time as fit its cache."""
+    parts = edges.split(2**13 if values.is_cpu else 2**21, dim=1)
+    return torch.cat(
+        [values.index_select(0, a).sub_(values.index_select(0, b)).square_().sum(1) for a, b in parts]
+    )
+
+
+def _jitter(a: Tensor, b: Tensor) -> Tensor:
+    """(e,) factors just above 1. They break the ties of regular grids, which would merge one pair a round.
+
+    Each depends on its own two ends alone, so that a small change in a scene has no effect far away.
+    """
+    mixed = (a * 0x9E3779B1 ^ b * 0x85EBCA6B) & 0x7FFFFFFF
+    return 1 + (mixed * mixed >> 16 & 0x7FFFFFFF).double() * (1e-3 / 2**31)

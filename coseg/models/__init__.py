@@ -1,13 +1,13 @@
 """The configurations of COSeg, each behind the one protocol that `Segmenter` drives."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
 import torch
 
 from coseg.checkpoint import open_checkpoint
-from coseg.encoders import EncodedScene
+from coseg.encoders import Draft, EncodedScene, Progress
 from coseg.errors import CosegError
 from coseg.models.default import DefaultModel
 from coseg.models.default_weights import DefaultWeights
@@ -29,7 +29,8 @@ class Model(Protocol):
     def load(self) -> None:
         """Fetch whatever encoding needs beyond the checkpoint."""
 
-    def encode(self, scene: Scene, progress: Callable[[float, str], None]) -> EncodedScene: ...
+    def encode(self, scene: Scene, progress: Progress, draft: Draft | None) -> EncodedScene:
+        """A model that has no rough encoding to give need not call `draft`."""
 
     def shot(self, example: Example, classes: tuple[int, ...]) -> Shot | None:
         """One painted scene, made ready; None if it says nothing. It is kept while its paint stays."""

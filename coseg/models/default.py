@@ -1,13 +1,17 @@
 """The default configuration: the `views` encoder, and a head that is free of the number of classes."""
 
+import copy
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 import torch
 
-from coseg.encoders import EncodedScene, views
+from coseg.devices import CPU
+from coseg.encoders import Draft, EncodedScene, Progress, views
+from coseg.encoders.cloud import make_cloud
 from coseg.encoders.context import in_context
 from coseg.encoders.views.image_model import ImageModel
 from coseg.errors import CosegError
@@ -18,6 +22,8 @@ from coseg.head.prototypes import Prototypes
 from coseg.models.default_weights import DefaultWeights
 from coseg.scene import Scene
 from coseg.support import Example, Shot
+
+_DRAFT_VIEWS = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,17 +68,39 @@ class DefaultModel:
     @property
     def knows_image_model(self) -> bool:
         """Whether its features are those that the projection and the context network were fitted to."""
-        return self.image_model.width == len(self.weights.projection.mean)
+        return self.image_model.load().width == len(self.weights.projection.mean)
 
     def load(self) -> None:
         self.image_model.load()
 
-    def encode(self, scene: Scene, progress: views.Progress) -> EncodedScene:
-        lifted = views.lift(scene, self.image_model, self.quality, progress)
-        superpoints = lifted.superpoints(self.weights.projection)
-        if self.weights.context:
-            superpoints = in_context(superpoints, self.weights.context, by_look=self.knows_image_model)
-        return EncodedScene(scene, superpoints, lifted.superpoint_of_row, self.encoder)
+    def encode(self, scene: Scene, progress: Progress, draft: Draft | None) -> EncodedScene:
+        progress(0.0, "Loading the image model")
+        self.load()
+        with suppress(torch.OutOfMemoryError):
+            return self._encode(scene, self.head.device, progress, draft)
+        # The scene is too large for the GPU, which may still have room for the image model alone.
+        return self._encode(scene, CPU, progress, draft)
+
+    @torch.inference_mode()
+    def _encode(
+        self, scene: Scene, device: torch.device, progress: Progress, draft: Draft | None
+    ) -> EncodedScene:
+        def from_views_so_far() -> EncodedScene:
+            lifted = viewing.lifted()
+            superpoints = lifted.superpoints(self.weights.projection)
+            if context:
+                superpoints = in_context(superpoints, context, by_look=self.knows_image_model)
+            return EncodedScene(scene, superpoints, lifted.superpoint_of_row, self.encoder)
+
+        progress(0.03, "Choosing views")
+        context = copy.deepcopy(self.weights.context).to(device) if self.weights.context else None
+        viewing = views.Viewing(make_cloud(scene, device), self.image_model, self.quality)
+        viewing.look(0, _DRAFT_VIEWS, progress)
+        if draft:
+            draft(replace(from_views_so_far(), is_draft=True))
+        viewing.look(_DRAFT_VIEWS, 1, progress)
+        progress(0.9, "Finding superpoints")
+        return from_views_so_far()
 
     def shot(self, example: Example, classes: tuple[int, ...]) -> PaintedShot | None:
         paint = Paint.from_rows(*example, classes)

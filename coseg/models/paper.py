@@ -1,7 +1,7 @@
 """The paper's configuration on whole scenes, from sparse paint, for any number of classes and shots."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 

@@ -20,7 +20,7 @@ from fspcs_app.project.proposals import Summary
 from fspcs_app.recent import Recent
 
 if TYPE_CHECKING:
-    from coseg import EncodedScene, Example, Prediction, Segmenter, Support
+    from coseg import Example, Prediction, Segmenter, Support
 
 
 class Untaught(Refused):
@@ -35,6 +35,7 @@ class Proposals:
     Attributes:
         labels: (N,) uint16 class ids; 0 on rows that have a label or have rejected that class.
         doubt: (N,) float32, 0..1; 0 on rows that a person has settled.
+        draft: Whether they rest on a rough encoding, of this scene or of a painted one.
     """
 
     scene: int
@@ -44,7 +45,7 @@ class Proposals:
     lesson: Lesson
     basis: str
     prediction: Prediction
-    encoded: EncodedScene
+    draft: bool
 
     @property
     def shown(self) -> np.ndarray:
@@ -75,21 +76,32 @@ class Assistant:
         return summary is not None and summary.basis == basis
 
     def propose(
-        self, scene: int, trial: Mapping[int, float] | None = None, priority: Priority = Priority.NOW
+        self,
+        scene: int,
+        trial: Mapping[int, float] | None = None,
+        priority: Priority = Priority.NOW,
+        *,
+        or_draft: bool = False,
     ) -> Proposals:
-        """`trial` stands in for the thresholds of some classes, while a slider is being dragged."""
+        """`trial` stands in for the thresholds of some classes, while a slider is being dragged.
+
+        With `or_draft`, rough encodings will do for the time being.
+        """
         with self.project.database.lock:
             lesson, marks = Lesson.of(self.project, scene), self.project.history.marks(scene)
         if not lesson.classes:
             raise Untaught
-        encoded = self.encodings.of_scene(scene, priority)
-        shape = self.project.catalog[scene].facts.working_hash
+        encoded = self.encodings.of_scene(scene, priority, or_draft=or_draft)
+        shape, draft = self.project.catalog[scene].facts.working_hash, False
         thresholds = self.thresholds | dict(trial or {})
         with self._thinking:
             prediction = self._predictions.get((shape, lesson))
             if prediction is None:
-                prediction = self.encodings.model().segment(encoded, self._support(lesson, priority))
-                self._predictions.put((shape, lesson), prediction)
+                support = self._support(lesson, priority, or_draft=or_draft)
+                prediction = self.encodings.model().segment(encoded, support)
+                draft = encoded.is_draft or support.is_draft
+                if not draft:
+                    self._predictions.put((shape, lesson), prediction)
         prediction = prediction.with_thresholds({k: v for k, v in thresholds.items() if k in lesson.classes})
 
         unsettled = (marks[LABEL] == 0) & ~marks.background(lesson.classes)
@@ -98,7 +110,7 @@ class Assistant:
             labels[rejected & (labels == class_id)] = 0
         doubt = prediction.uncertainty * unsettled
         return Proposals(
-            scene, labels, doubt, marks, lesson, lesson.digest(shape, thresholds), prediction, encoded
+            scene, labels, doubt, marks, lesson, lesson.digest(shape, thresholds), prediction, draft
         )
 
     def remember(self, proposals: Proposals) -> None:
@@ -125,15 +137,17 @@ class Assistant:
             support = self._support(lesson, Priority.NOW)
             return self.encodings.model().segment(encoded, support, thresholds=thresholds).labels
 
-    def examples(self, lesson: Lesson, priority: Priority = Priority.NOW) -> list[Example]:
+    def examples(
+        self, lesson: Lesson, priority: Priority = Priority.NOW, *, or_draft: bool = False
+    ) -> list[Example]:
         self.encodings.make_room(len(lesson.scenes))
         self._examples.size = len(lesson.scenes) + 2
         examples = []
         for scene, revision, shape in lesson.scenes:
             key = (scene, revision, shape, lesson.classes)
             example = self._examples.get(key)
-            if example is None:
-                encoded = self.encodings.of_scene(scene, priority)
+            if example is None or example.encoded.is_draft:
+                encoded = self.encodings.of_scene(scene, priority, or_draft=or_draft)
                 example = example_of_marks(encoded, self.project.history.marks(scene), lesson.classes)
             examples.append(self._examples.put(key, example))
         for file in sorted({file for file, _, _ in lesson.saved}):
@@ -142,11 +156,11 @@ class Assistant:
             examples += [example_of_saved(example, ids, lesson.classes) for example in saved]
         return examples
 
-    def _support(self, lesson: Lesson, priority: Priority) -> Support:
+    def _support(self, lesson: Lesson, priority: Priority, *, or_draft: bool = False) -> Support:
         support = self._supports.get(lesson)
-        if support is None:
+        if support is None or support.is_draft:
             support = self._supports.put(
-                lesson, self.encodings.model().learn(self.examples(lesson, priority))
+                lesson, self.encodings.model().learn(self.examples(lesson, priority, or_draft=or_draft))
             )
         return support
 

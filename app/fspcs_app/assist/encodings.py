@@ -23,6 +23,7 @@ class Encodings:
         self._project, self._jobs, self._open_model = project, jobs, open_model
         self._model: Segmenter | None = None
         self._encoded: Recent[str, EncodedScene] = Recent(SPARE_ENCODINGS)
+        self._drafts: Recent[str, EncodedScene] = Recent(2)
         self._saved: dict[str, SavedClasses] = {}
 
     def model(self) -> Segmenter:
@@ -34,12 +35,17 @@ class Encodings:
         """Keep this many scenes in memory at once, besides the ones being looked at."""
         self._encoded.size = scenes + SPARE_ENCODINGS
 
-    def of_scene(self, scene: int, priority: Priority) -> EncodedScene:
+    def of_scene(self, scene: int, priority: Priority, *, or_draft: bool = False) -> EncodedScene:
+        """With `or_draft`, a rough encoding may stand in while the job goes on."""
         entry = self._project.catalog[scene]
-        encoded = self._encoded.get(entry.facts.working_hash)
-        if encoded is None:
-            encoded = self.of(self._project.catalog.load(scene), entry.name, priority)
-        return encoded
+        if (encoded := self._encoded.get(entry.facts.working_hash)) is not None:
+            return encoded
+        try:
+            return self.of(self._project.catalog.load(scene), entry.name, priority)
+        except Pending:
+            if or_draft and (draft := self._drafts.get(entry.facts.working_hash)) is not None:
+                return draft
+            raise
 
     def of(self, scene: coseg.Scene, name: str, priority: Priority) -> EncodedScene:
         key = scene.working_hash
@@ -49,8 +55,14 @@ class Encodings:
         if self._model is not None and self._model.is_cached(scene):
             return self._encoded.put(key, self._model.encode(scene))
 
+        def keep(draft: EncodedScene) -> None:
+            self._drafts.put(key, draft)
+
         def encode(progress: Progress) -> None:
-            self._encoded.put(key, self._load_model().encode(scene, progress=progress))
+            awaited = self._jobs.running and self._jobs.running.priority == Priority.NOW
+            self._encoded.put(
+                key, self._load_model().encode(scene, progress=progress, draft=keep if awaited else None)
+            )
 
         raise self._jobs.need(key, f"Studying {name}", priority, encode)
 

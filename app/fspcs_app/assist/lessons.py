@@ -71,7 +71,7 @@ def example_of_saved(saved: Example, ids: Mapping[int, int], classes: Collection
     for theirs, ours in ids.items():
         labels[saved.labels == theirs] = ours
     for theirs, ours in ids.items():
-        denied = (labels == 0) & ((saved.labels >= 0) | (saved.rejected or {}).get(theirs, False))
+        denied = (labels == 0) & ((saved.labels >= 0) | saved.rejected.get(theirs, False))
         # Where two saved classes were merged, a row must be neither.
         rejected[ours] = rejected.get(ours, True) & denied
     return _example(saved.encoded, labels, rejected, classes)

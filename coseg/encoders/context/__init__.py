@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from scipy.sparse import csr_array
+from torch import Tensor
+from torch.nn import functional
 
 from coseg.encoders.context.bonding import bonded_groups
 from coseg.encoders.context.graph import levels
 from coseg.encoders.context.network import ContextNetwork, Reading
-from coseg.encoders.encoded import Superpoints
-from coseg.pointops import unit_rows
+from coseg.encoders.encoded import Superpoints, Tensors
+from coseg.pointops import renumber, unit_rows
 
 _SOFTNESS = 2.0  # the runners-up say much about a thing of no known kind
 
@@ -19,31 +20,29 @@ _SOFTNESS = 2.0  # the runners-up say much about a thing of no known kind
 def in_context(scene: Superpoints, network: ContextNetwork, *, by_look: bool = True) -> Superpoints:
     """Fill in what `describe` left neutral. Without `by_look`, the network goes by geometry alone."""
     shown = scene if by_look else replace(scene, features=np.zeros_like(scene.features))
-    return with_reading(scene, network(shown, *levels(scene)))
+    tensors = shown.on(network.kinds.weight.device)
+    return with_reading(scene, network(tensors, *levels(tensors)))
 
 
 def with_reading(scene: Superpoints, reading: Reading) -> Superpoints:
-    bonds = reading.bonds.sigmoid().numpy() * scene.seams[..., -1]
-    kinds = (reading.kinds / _SOFTNESS).softmax(dim=1).sqrt().numpy()
-    kinds = unit_rows(_along_bonds(kinds, scene, bonds, 6))
-    scene = replace(
-        scene,
-        kinds=kinds,
-        object_features=unit_rows(_along_bonds(scene.features, scene, bonds, 20)),
-        centres=scene.positions + reading.votes.numpy(),
-        bonds=bonds,
-    )
+    tensors = scene.on(reading.bonds.device)
+    bonds = reading.bonds.sigmoid() * tensors.seams[..., -1]
+    read = {
+        "kinds": _along_bonds((reading.kinds / _SOFTNESS).softmax(dim=1).sqrt(), tensors, bonds, 6),
+        "object_features": _along_bonds(tensors.features, tensors, bonds, 20),
+        "centres": tensors.positions + reading.votes,
+        "bonds": bonds,
+    }
+    scene = replace(scene, **{name: values.cpu().numpy() for name, values in read.items()})
     objects = bonded_groups(scene, np.arange(len(scene)), least=0.8, reach=0.8)
-    likeliest = np.unique(kinds.argmax(axis=1), return_inverse=True)[1]
+    likeliest = renumber(scene.kinds.argmax(axis=1))
     return replace(scene, regions=np.vstack([scene.regions[:3], objects, likeliest], dtype=np.int32))
 
 
-def _along_bonds(values: np.ndarray, scene: Superpoints, bonds: np.ndarray, steps: int) -> np.ndarray:
-    """Let (S, d) values spread, but only where a bond is all but sure."""
-    weights = np.column_stack([np.full(len(scene), 0.3, np.float32), bonds**4])
-    weights /= weights.sum(axis=1, keepdims=True)
-    columns = np.column_stack([np.arange(len(scene)), scene.neighbours])
-    step = csr_array((weights.ravel(), columns.ravel(), np.arange(0, weights.size + 1, weights.shape[1])))
+def _along_bonds(values: Tensor, scene: Tensors, bonds: Tensor, steps: int) -> Tensor:
+    """Let (S, d) unit vectors spread, but only where a bond is all but sure."""
+    weights = functional.normalize(functional.pad(bonds**4, (1, 0), value=0.3), p=1)
+    rows = torch.column_stack([torch.arange(len(values), device=values.device), scene.neighbours])
     for _ in range(steps):
-        values = step @ values
-    return values
+        values = functional.embedding_bag(rows, values, mode="sum", per_sample_weights=weights)
+    return unit_rows(values)

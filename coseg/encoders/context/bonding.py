@@ -3,7 +3,7 @@
 import numpy as np
 
 from coseg.encoders.encoded import Superpoints
-from coseg.pointops import group_mean
+from coseg.pointops import group_mean, renumber
 
 
 def bonded_groups(scene: Superpoints, members: np.ndarray, *, least: float, reach: float) -> np.ndarray:
@@ -32,7 +32,7 @@ def bonded_groups(scene: Superpoints, members: np.ndarray, *, least: float, reac
             break
         parent = np.arange(len(centres))
         parent[b[merging]] = a[merging]
-        group = np.unique(parent, return_inverse=True)[1][group]
+        group = renumber(parent)[group]
     return group
 
 

@@ -3,14 +3,15 @@
 Every measure stays the same when the scene is turned about the vertical, mirrored or moved.
 """
 
+import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from coseg.encoders.encoded import Superpoints
-from coseg.encoders.geometry import mean_normals
+from coseg.encoders.axes import mean_normals
+from coseg.encoders.encoded import Tensors
 from coseg.pointops import group_mean, knn
 
 LINK_MEASURES = 12
@@ -35,84 +36,71 @@ class Level:
     links: Tensor
 
 
-def levels(scene: Superpoints) -> tuple[Level, Level]:
+def levels(scene: Tensors) -> tuple[Level, Level]:
     """The superpoints, and the smooth surfaces of `scene.regions[0]`."""
-    surface, areas = scene.regions[0], scene.areas
-    centres = group_mean(scene.positions, surface, areas)
-    spread = np.sqrt(group_mean((scene.positions - centres[surface]) ** 2, surface, areas))
-    around = knn(centres, centres, _NEAR_SURFACES)[1]
+    positions, surface, areas, heights = scene.positions, scene.regions[0], scene.areas, scene.shapes[:, 0]
+
+    def by_surface(values: Tensor) -> Tensor:
+        return group_mean(values, surface, areas)
+
+    centres = by_surface(positions)
+    near, around = knn(positions, positions, _NEAR_SUPERPOINTS)[1], knn(centres, centres, _NEAR_SURFACES)[1]
     # Normals have no sign. Most surfaces face upwards, or towards what stands around them.
-    inward = centres[around].mean(axis=1) - centres
+    inward = centres[around].mean(dim=1) - centres
     inward[:, 2] = 0.3
-    near = knn(scene.positions, scene.positions, _NEAR_SUPERPOINTS)[1]
-    extent = scene.positions[near].std(axis=1)
-    fine = _level(
-        scene.positions,
-        scene.shapes[:, :1],
-        scene.normals,
-        inward[surface],
-        areas,
-        extent,
-        scene.colors,
-        near,
-        0.2,
-    )
-    normals, colors = mean_normals(scene.normals, surface), group_mean(scene.colors, surface, areas)
-    return fine, _level(
+    extent = positions[near].std(dim=1, correction=0)
+    fine = _Nodes(positions, heights, scene.normals, inward[surface], areas, extent, scene.colors)
+    coarse = _Nodes(
         centres,
-        group_mean(scene.shapes[:, :1], surface, areas),
-        normals,
+        by_surface(heights),
+        mean_normals(scene.normals, surface),
         inward,
-        np.bincount(surface, areas),
-        spread,
-        colors,
-        around,
-        0.8,
+        torch.bincount(surface, areas),
+        by_surface((positions - centres[surface]) ** 2).sqrt(),
+        by_surface(scene.colors),
     )
+    return _link(fine, near, reach=0.2), _link(coarse, around, reach=0.8)
 
 
-def _level(
-    positions: np.ndarray,
-    heights: np.ndarray,
-    normals: np.ndarray,
-    inward: np.ndarray,
-    areas: np.ndarray,
-    spread: np.ndarray,
-    colors: np.ndarray,
-    neighbours: np.ndarray,
-    reach: float,
-) -> Level:
-    facing = np.einsum("ij,ij->i", normals, inward)
-    normals, size = normals * np.where(facing < 0, -1, 1)[:, None].astype(np.float32), np.log(areas) / 2
+class _Nodes(NamedTuple):
+    positions: Tensor
+    heights: Tensor
+    normals: Tensor
+    inward: Tensor
+    areas: Tensor
+    spread: Tensor
+    colors: Tensor
+
+
+def _link(nodes: _Nodes, neighbours: Tensor, reach: float) -> Level:
+    positions, heights, normals, inward, areas, spread, colors = nodes
+    facing = (normals * inward).sum(dim=1)
+    normals, size = normals.where(facing[:, None] >= 0, -normals), areas.log() / 2
     offset = (positions[neighbours] - positions[:, None]) / reach
-    ahead, behind = (np.einsum("ikj,ikj->ik", offset, n) for n in (normals[:, None], normals[neighbours]))
+    ahead, behind = ((offset * side).sum(dim=2) for side in (normals[:, None], normals[neighbours]))
+    heights, level = heights.clamp(max=5) / 2.5, normals[:, 2].abs()
     links = [
-        np.hypot(offset[..., 0], offset[..., 1]).clip(max=4),
-        offset[..., 2].clip(-4, 4),
-        np.abs(ahead).clip(max=4),
-        np.abs(behind).clip(max=4),
-        np.tanh(ahead * reach / 0.05),  # a few centimetres set a picture off from its wall
-        np.tanh(behind * reach / 0.05),
-        2 * np.abs(np.einsum("ij,ikj->ik", normals, normals[neighbours])) - 1,
-        np.abs(normals[:, None, 2]).repeat(neighbours.shape[1], axis=1),
-        np.abs(normals[neighbours, 2]),
+        offset[..., :2].norm(dim=2).clamp(max=4),
+        offset[..., 2].clamp(-4, 4),
+        ahead.abs().clamp(max=4),
+        behind.abs().clamp(max=4),
+        torch.tanh(ahead * reach / 0.05),  # a few centimetres set a picture off from its wall
+        torch.tanh(behind * reach / 0.05),
+        2 * (normals[:, None] * normals[neighbours]).sum(dim=2).abs() - 1,
+        level[:, None].expand_as(neighbours),
+        level[neighbours],
         size[neighbours] - size[:, None],
-        3 * np.linalg.norm(colors[neighbours] - colors[:, None], axis=2),
-        heights[neighbours, 0].clip(max=5) / 2.5,
+        3 * (colors[neighbours] - colors[:, None]).norm(dim=2),
+        heights[neighbours],
     ]
     measures = [
-        size - np.log(reach),
-        np.abs(normals[:, 2]),
-        np.abs(facing).clip(max=1.5),
-        np.hypot(spread[:, 0], spread[:, 1]).clip(max=2) / reach,
-        spread[:, 2].clip(max=2) / reach,
-        np.hypot(inward[:, 0], inward[:, 1]).clip(max=1.5),
-        heights[:, 0].clip(max=5) / 2.5,
-        *(2 * colors.T),
+        size - math.log(reach),
+        level,
+        facing.abs().clamp(max=1.5),
+        spread[:, :2].norm(dim=1).clamp(max=2) / reach,
+        spread[:, 2].clamp(max=2) / reach,
+        inward[:, :2].norm(dim=1).clamp(max=1.5),
+        heights,
+        2 * colors,
     ]
-    return Level(
-        torch.from_numpy(positions),
-        torch.from_numpy(np.stack(measures, axis=1, dtype=np.float32)),
-        torch.from_numpy(neighbours),
-        torch.from_numpy(np.stack(links, axis=2, dtype=np.float32)),
-    )
+    return Level(positions, torch.column_stack(measures), neighbours, torch.stack(links, dim=2))

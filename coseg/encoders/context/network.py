@@ -8,8 +8,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from coseg.encoders.context.graph import LINK_MEASURES, NODE_MEASURES, Level
-from coseg.encoders.encoded import Superpoints
+from coseg.encoders.encoded import Tensors
 from coseg.encoders.geometry import SEAMS, SHAPES
+from coseg.pointops.batched import gather
 
 _HEADS = 4
 
@@ -55,10 +56,10 @@ class ContextNetwork(nn.Module):
         self.surface_identity = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 24))
         self.trust = nn.Linear(width, 1)
 
-    def forward(self, scene: Superpoints, fine: Level, coarse: Level) -> Reading:
+    def forward(self, scene: Tensors, fine: Level, coarse: Level) -> Reading:
         """`fine` and `coarse` are the scene's `levels`. It also copes with features that are all zero."""
-        features, shapes, seams = map(torch.from_numpy, (scene.features, scene.shapes, scene.seams))
-        surface, touching = (torch.from_numpy(x).long() for x in (scene.regions[0], scene.neighbours))
+        features, shapes, seams = scene.features, scene.shapes, scene.seams
+        surface, touching = scene.regions[0], scene.neighbours
         x = self.look(self.dropout(6 * features)) + self.shape(torch.cat([shapes - 0.7, fine.measures], 1))
         x = self.down(x, fine)
         sizes = torch.bincount(surface)[:, None]
@@ -90,7 +91,9 @@ class Stage(nn.Module):
     def forward(self, x: Tensor, level: Level) -> Tensor:
         links = self.link(level.links)
         weights = (self.weigh(links).sigmoid() * (3 / links.shape[1])).mT.split(_HEADS, dim=1)
-        rows = (level.neighbours[:, None] * _HEADS + torch.arange(_HEADS)[:, None]).flatten(0, 1)
+        rows = (level.neighbours[:, None] * _HEADS + torch.arange(_HEADS, device=x.device)[:, None]).flatten(
+            0, 1
+        )
         x = x + self.layout(links.mean(dim=1))
         for norm, value, mix, weight in zip(self.norms, self.values, self.mix, weights, strict=True):
             own = norm(x)
@@ -106,6 +109,4 @@ def _mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
 
 def _contrast(values: Tensor, neighbours: Tensor) -> Tensor:
     """(n, k, d) how far (n, d) values differ from those of (n, k) neighbours."""
-    return (
-        values.index_select(0, neighbours.flatten()).unflatten(0, neighbours.shape) - values[:, None]
-    ).abs()
+    return (gather(values, neighbours) - values[:, None]).abs()

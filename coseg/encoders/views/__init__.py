@@ -1,28 +1,28 @@
 """The `views` encoder: photograph the cloud, run an image model, and lift its features to the points."""
 
-from collections.abc import Callable
+import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
-from scipy.sparse import coo_array, csr_array
+from torch import Tensor
 
-from coseg.encoders.cloud import Cloud, make_cloud
+from coseg.devices import in_batches
+from coseg.encoders import Progress
+from coseg.encoders.cloud import Cloud
 from coseg.encoders.encoded import Superpoints
 from coseg.encoders.geometry import describe, leading_components
 from coseg.encoders.superpoints import oversegment
 from coseg.encoders.views.cameras import choose_cameras
 from coseg.encoders.views.image_model import ImageModel
-from coseg.encoders.views.lift import lifting_matrix, view_weights
+from coseg.encoders.views.lift import Sightings
 from coseg.encoders.views.pictures import finish, surface_colors
-from coseg.encoders.views.render import render
-from coseg.encoders.views.tiles import make_tiles
-from coseg.pointops import group_mean, unit_rows
-from coseg.scene import Scene
+from coseg.encoders.views.render import Discs, render
+from coseg.encoders.views.tiles import Tile, make_tiles
+from coseg.pointops import to_tensor, unit_rows
 
-Progress = Callable[[float, str], None]
-
-VERSION = 2  # of everything that shapes an encoding; raising it retires cached ones
+VERSION = 2  # of what an encoding means; raising it retires cached ones
 _OWN_MEAN = 0.4  # how much of a scene's mean feature is its lighting and style rather than its content
 
 
@@ -44,15 +44,15 @@ class Projection:
     mean: np.ndarray
     matrix: np.ndarray
 
-    def __call__(self, features: np.ndarray) -> np.ndarray:
+    def __call__(self, features: Tensor) -> Tensor:
         """One scene's (n, D) features as (n, d) unit vectors."""
-        own = features.mean(axis=0)
-        if features.shape[1] == len(self.mean):
-            reduced = (features - _OWN_MEAN * own - (1 - _OWN_MEAN) * self.mean) @ self.matrix
+        own, width = features.mean(dim=0), features.shape[1]
+        if width == len(self.mean):
+            centre, matrix = to_tensor(self.mean, own.device).lerp(own, _OWN_MEAN), self.matrix
         else:  # not the image model that this was fitted to; a random projection keeps angles too
-            shape = features.shape[1], self.matrix.shape[1]
-            reduced = (features - 0.8 * own) @ np.random.default_rng(0).standard_normal(shape, np.float32)
-        return unit_rows(reduced)
+            centre = 0.8 * own
+            matrix = np.random.default_rng(0).standard_normal((width, self.matrix.shape[1]), np.float32)
+        return unit_rows((features - centre) @ to_tensor(matrix, own.device))
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,53 +60,59 @@ class Lifted:
     """A cloud's (n,) superpoint indices, their (2, e) edges, and their (S, D) raw image features."""
 
     cloud: Cloud
-    superpoint: np.ndarray
-    edges: np.ndarray
-    features: np.ndarray
+    superpoint: Tensor
+    edges: Tensor
+    features: Tensor
 
     @property
     def superpoint_of_row(self) -> np.ndarray:
-        return np.append(self.superpoint, -1).astype(np.int32)[self.cloud.voxel_of_row]
+        voxel = self.cloud.voxel_of_row
+        return self.superpoint.int()[voxel].masked_fill_(voxel < 0, -1).cpu().numpy()
 
     def superpoints(self, projection: Projection) -> Superpoints:
         return describe(self.cloud, self.superpoint, self.edges, projection(self.features))
 
 
-def lift(scene: Scene, image_model: ImageModel, quality: Quality, progress: Progress) -> Lifted:
-    """All of an encoding that does not depend on trained weights."""
-    progress(0.0, "Loading the image model")
-    image_model.load()
-    progress(0.03, "Choosing views")
-    cloud = make_cloud(scene)
-    tokens, weights = _look(cloud, image_model, quality, progress)
+class Viewing:
+    """All of an encoding that does not depend on trained weights. It runs on the cloud's device."""
 
-    progress(0.92, "Finding superpoints")
-    appearance = leading_components(tokens, 16)
-    appearance /= np.sqrt((appearance**2).sum(axis=1).mean()) + 1e-9
-    superpoint, edges = oversegment(cloud, weights @ appearance)
-    return Lifted(cloud, superpoint, edges, group_mean(weights @ tokens, superpoint))
+    def __init__(self, cloud: Cloud, image_model: ImageModel, quality: Quality) -> None:
+        self._cloud, self._image_model, self._pixels = cloud, image_model, quality.pixels
+        radii = (0.8 * cloud.spacing).clamp(max=0.15)
+        self._discs = Discs(cloud.points, cloud.normals, radii, surface_colors(cloud))
+        self._tiles = make_tiles(cloud, quality.views)
+        self._poses: dict[Tile, Tensor] = {}
+        self._features: list[Tensor] = []
+        self._sightings: list[Sightings] = []
 
+    def look(self, start: float, stop: float, progress: Progress) -> None:
+        """Take each tile's views from one fraction of them to another. The first ones see the most."""
+        total = sum(tile.views for tile in self._tiles)
+        for tile in self._tiles:
+            if tile not in self._poses:
+                self._poses[tile] = choose_cameras(self._cloud, tile)
+            poses = self._poses[tile][math.ceil(start * tile.views) : math.ceil(stop * tile.views)]
+            take = partial(self._take, self._discs.take(tile.rows), tile.rows)
+            for features, sightings in in_batches(poses, take, self._image_model.batch):
+                self._features.append(features)
+                self._sightings.append(sightings)
+                progress(0.05 + 0.85 * self._taken / total, f"Looked at {self._taken} of {total} views")
 
-def _look(
-    cloud: Cloud, image_model: ImageModel, quality: Quality, progress: Progress
-) -> tuple[np.ndarray, csr_array]:
-    """(t, D) patch features of all views, and the (n, t) weights that lift them to the points."""
-    tiles, colors = make_tiles(cloud, quality.views), surface_colors(cloud)
-    radii, total = (0.8 * cloud.spacing).clip(max=0.15), sum(tile.views for tile in tiles)
-    batch = 24 if image_model.device.type == "cuda" else 4
-    tokens = []
-    views: list[tuple[np.ndarray, coo_array]] = []
-    for tile in tiles:
-        discs = [values[tile.rows] for values in (cloud.points, cloud.normals, radii, colors)]
-        poses = choose_cameras(cloud, tile)
-        for some in np.split(poses, range(batch, len(poses), batch)):
-            progress(0.05 + 0.87 * len(views) / total, f"Looking at view {len(views) + 1} of {total}")
-            images, depths = map(
-                np.stack, zip(*(render(*discs, pose, quality.pixels) for pose in some), strict=True)
-            )
-            pictures = finish(*(torch.from_numpy(part).to(image_model.device) for part in (images, depths)))
-            grids = image_model(pictures)
-            tokens.append(grids.flatten(0, 2).half().cpu().numpy())
-            for pose, depth in zip(some, depths, strict=True):
-                views.append((tile.rows, view_weights(discs[0], pose, depth, grids.shape[1])))
-    return np.concatenate(tokens, dtype=np.float32), lifting_matrix(cloud.points, views)
+    def lifted(self) -> Lifted:
+        """From the views taken so far."""
+        cloud, features = self._cloud, torch.cat(self._features).flatten(0, 2).float()
+        sightings = Sightings.joined(self._sightings, cloud.points)
+        appearance = leading_components(features, 16)
+        appearance /= appearance.square().sum(dim=1).mean().sqrt() + 1e-9
+        each = torch.arange(len(cloud.points), device=features.device)
+        superpoint, edges = oversegment(cloud, sightings.on_groups(appearance, each))
+        return Lifted(cloud, superpoint, edges, sightings.on_groups(features, superpoint))
+
+    @property
+    def _taken(self) -> int:
+        return sum(map(len, self._features))
+
+    def _take(self, discs: Discs, rows: Tensor, poses: Tensor) -> tuple[Tensor, Sightings]:
+        images, depths, seen = render(discs, poses, self._pixels, slack=0.06)
+        features = self._image_model(finish(images, depths)).to(poses.device)
+        return features, Sightings.of(seen, rows, depths, features.shape[1], self._taken)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from coseg.devices import CPU
 from coseg.encoders import Superpoints
 from coseg.encoders.context.graph import levels
 from coseg.encoders.context.network import ContextNetwork
@@ -38,7 +39,7 @@ class Targets:
 
 
 def context_losses(network: ContextNetwork, targets: list[Targets]) -> Losses:
-    graphs = [levels(each.scene) for each in targets]
+    graphs = [levels(each.scene.on(CPU)) for each in targets]
     # Rare kinds count for more, though not as much as to make up for their rarity.
     totals = _tensor(np.sum([each.kinds.sum(axis=0) for each in targets], axis=0))
     weights = (totals + totals.sum() / 2000) ** -0.4
@@ -51,7 +52,7 @@ def context_losses(network: ContextNetwork, targets: list[Targets]) -> Losses:
             scene = restyled(wanted.scene, targets[donor].scene, rng.uniform(0, 1.5), rng)
             if rng.random() < 0.2:  # so that geometry alone must do
                 scene = replace(scene, features=np.zeros_like(scene.features))
-            kinds, votes, bonds = network(scene, *graphs[index])
+            kinds, votes, bonds = network(scene.on(CPU), *graphs[index])
 
             known, voters = wanted.voters > 0, _tensor(wanted.voters)
             judged = _tensor(scene.seams[..., -1] * known[:, None] * known[scene.neighbours])

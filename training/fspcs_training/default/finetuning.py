@@ -76,7 +76,7 @@ def as_room(encoded: EncodedScene, labels: np.ndarray, ids: list[int]) -> Room:
     rows = np.random.default_rng(0).permutation(rows)[: max(ROWS, 8 * len(encoded.superpoints))]
     cloud, (values, index) = make_cloud(encoded.scene), np.unique(labels[rows], return_inverse=True)
     kind = np.array([[0, *ids].index(value) for value in values])[index]
-    scene = Scene.from_arrays(cloud.points[cloud.voxel_of_row[rows]])
+    scene = Scene.from_arrays(cloud.points[cloud.voxel_of_row].numpy()[rows])
     sample = replace(encoded, scene=scene, superpoint_of_row=encoded.superpoint_of_row[rows])
     return Room(sample, kind, encoded.superpoints.regions[3][sample.superpoint_of_row], 0 * kind, cloud.unit)
 

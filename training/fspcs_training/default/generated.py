@@ -10,8 +10,9 @@ import numpy as np
 import torch
 
 from coseg import Scene
+from coseg.devices import choose_device
 from coseg.encoders import EncodedScene, views
-from coseg.encoders.cloud import Cloud
+from coseg.encoders.cloud import Cloud, make_cloud
 from coseg.encoders.views.image_model import DEFAULT_IMAGE_MODEL, ImageModel
 from coseg.io.atomic import atomic_write
 from fspcs_training.default.room import ROWS, Room
@@ -48,16 +49,19 @@ def fit_projection(paths: list[Path], width: int) -> views.Projection:
 def load_room(path: Path, projection: views.Projection) -> Room:
     with np.load(path) as stored:
         arrays = dict(stored)
-    cloud = Cloud(**{field.name: arrays.get(field.name) for field in fields(Cloud)})  # type: ignore[arg-type]
-    lifted = views.Lifted(cloud, arrays["superpoint"], arrays["edges"], arrays["features"].astype(np.float32))
-    scene = Scene.from_arrays(cloud.points[cloud.voxel_of_row])
+    tensors = {name: torch.from_numpy(values) for name, values in arrays.items()}
+    cloud = Cloud(
+        float(arrays["unit"]), **{field.name: tensors.get(field.name) for field in fields(Cloud)[1:]}
+    )  # type: ignore[arg-type]
+    lifted = views.Lifted(cloud, tensors["superpoint"], tensors["edges"], tensors["features"].float())
+    scene = Scene.from_arrays(arrays["points"][arrays["voxel_of_row"]])
     encoded = EncodedScene(scene, lifted.superpoints(projection), lifted.superpoint_of_row, "training")
-    return Room(encoded, arrays["kind"], arrays["instance"], arrays["part"], float(cloud.unit))
+    return Room(encoded, arrays["kind"], arrays["instance"], arrays["part"], cloud.unit)
 
 
 @cache
 def _image_model() -> ImageModel:
-    return ImageModel(DEFAULT_IMAGE_MODEL, torch.device("cuda" if torch.cuda.is_available() else "cpu"))
+    return ImageModel(DEFAULT_IMAGE_MODEL, choose_device(None))
 
 
 def _generate(seed: int) -> GeneratedScene:
@@ -80,16 +84,19 @@ def _cropped(scene: GeneratedScene, rng: np.random.Generator) -> GeneratedScene:
     return replace(scene, **{k: v[rows] for k, v in vars(scene).items() if isinstance(v, np.ndarray)})
 
 
+@torch.inference_mode()
 def _prepare(seed: int, path: Path) -> None:
     room, rng = _generate(seed), np.random.default_rng([seed, 1])
     scene = Scene.from_arrays(room.points, room.colors, room.intensity if rng.random() < 0.8 else None)
-    lifted = views.lift(scene, _image_model(), _QUALITY, lambda fraction, stage: None)
+    viewing = views.Viewing(make_cloud(scene), _image_model(), _QUALITY)
+    viewing.look(0, 1, lambda fraction, stage: None)
+    lifted = viewing.lifted()
 
     rows = rng.permutation(len(scene))[:ROWS]
     arrays = {f.name: value for f in fields(Cloud) if (value := getattr(lifted.cloud, f.name)) is not None}
     arrays |= {
         "voxel_of_row": lifted.cloud.voxel_of_row[rows],
-        "features": lifted.features.astype(np.float16),
+        "features": lifted.features.half(),
     }
     arrays |= {"superpoint": lifted.superpoint, "edges": lifted.edges}
     arrays |= {"kind": room.kind[rows], "instance": room.instance[rows], "part": room.part[rows]}

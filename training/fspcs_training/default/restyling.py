@@ -11,11 +11,12 @@ import numpy as np
 import torch
 from scipy.sparse import csr_array
 
+from coseg.devices import CPU
 from coseg.encoders import Superpoints
 from coseg.encoders.context import with_reading
 from coseg.encoders.context.graph import levels
 from coseg.encoders.context.network import ContextNetwork, Reading
-from coseg.pointops import group_mean, knn, unit_rows
+from coseg.pointops import group_mean, knn, renumber, unit_rows
 from fspcs_training.default.room import Room
 from fspcs_training.progress import counted
 
@@ -42,7 +43,7 @@ def mistaken(
     kinds = scene.kinds ** (1 - 0.3 * strength) * np.exp(noise)
     kinds[:, list(hidden)] = 0
     regions = scene.regions.copy()
-    regions[4] = np.unique(kinds.argmax(axis=1), return_inverse=True)[1]
+    regions[4] = renumber(kinds.argmax(axis=1))
     return replace(scene, kinds=unit_rows(kinds), regions=regions)
 
 
@@ -67,9 +68,9 @@ def with_readings(rooms: list[Room], network: ContextNetwork) -> list[Room]:
     rng, read = np.random.default_rng(0), []
     for index, room in enumerate(counted(rooms, "Reading scenes")):
         scene, donor = room.encoded.superpoints, rooms[index - 1].encoded.superpoints
-        graph, blend, readings = levels(scene), _patches(scene, scene.regions[0]), []
+        graph, blend, readings = levels(scene.on(CPU)), _patches(scene, scene.regions[0]), []
         for strength in rng.uniform([0.5, 1.8], [1.8, 3.2]):
-            kinds, votes, bonds = network(restyled(scene, donor, strength, rng), *graph)
+            kinds, votes, bonds = network(restyled(scene, donor, strength, rng).on(CPU), *graph)
             doubt = torch.from_numpy(blend @ rng.normal(0, 0.4 * strength, (blend.shape[1], 1)).astype("f4"))
             readings.append(with_reading(scene, Reading(kinds, votes, bonds + doubt)))
         read.append(replace(room, readings=readings))

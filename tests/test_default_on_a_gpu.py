@@ -1,0 +1,95 @@
+"""The default model on a GPU, against the CPU."""
+
+import numpy as np
+import pytest
+import simulated_gpu
+import torch
+
+import coseg
+from coseg.encoders import views
+
+
+class Borrowed:
+    """The CPU's image model, as if it were on the device. Emulated float16 would take minutes."""
+
+    def __init__(self, model):
+        self.load, self.batch, self._model, self.batches = model.load, 8, model, []
+
+    def __call__(self, images):
+        self.batches.append(len(images))
+        return self._model(images)
+
+
+@pytest.fixture
+def pair(gpu, segmenter):
+    """Two models that take a few small views: on the CPU, and on the GPU."""
+    models = [coseg.Segmenter(device=device, quality="standard") for device in ("cpu", gpu)]
+    for model in models:
+        model.model.quality, model.model.image_model = (
+            views.Quality(16, 112),
+            Borrowed(segmenter.model.image_model),
+        )
+    return models
+
+
+def middle(room, count=8000):
+    rows = np.argsort(np.abs(room.scene.points[:, :2]).max(axis=1))[:count]
+    return room.scene.take(rows), room.dabs(chair=1)[rows]
+
+
+def labels(model, scene, paint):
+    encoded = model.encode(scene)
+    return model.segment(encoded, model.learn([(encoded, paint)])).labels
+
+
+def test_the_head_gives_the_same_scores(pair, meeting_room, dining_room):
+    def scores(model):
+        support = model.learn([(meeting_room.encoded, meeting_room.dabs(chair=1, table=2))])
+        return np.vstack(
+            [model.segment(r.encoded, support).superpoint_scores for r in (meeting_room, dining_room)]
+        )
+
+    np.testing.assert_allclose(*map(scores, pair), atol=0.01)
+
+
+def test_the_geometry_gives_the_same_labels(pair, dining_room):
+    here, there = (labels(model, *middle(dining_room)) for model in pair)
+    assert 0.1 < here.mean() < 0.9
+    assert (here == there).mean() > 0.99
+
+
+def test_a_survey_without_colour_gets_the_same_heights_and_shapes(pair):
+    rng = np.random.default_rng(0)
+    plan = rng.uniform(0, 40, (4000, 2))
+    scene = coseg.Scene.from_arrays(np.column_stack([plan, plan[:, 0] / 8]), intensity=rng.random(4000))
+    here, there = (e.superpoints.shapes[e.superpoint_of_row] for e in (model.encode(scene) for model in pair))
+    assert np.abs(here - there).mean() < 0.01
+
+
+@pytest.mark.parametrize("gpu", ["simulated"], indirect=True)
+def test_scarce_memory_shrinks_the_batch_then_moves_to_the_cpu_then_is_explained(pair, dining_room):
+    (scene, paint), model = middle(dining_room, 3000), pair[1]
+    model.model.quality, batches = views.Quality(24, 112), model.model.image_model.batches
+    simulated_gpu.meter.limit = 5e6
+    shrunk = model.encode(scene)
+    assert sum(batches) == 8 and max(batches) < 6
+    simulated_gpu.meter.limit = 1e4
+    assert len(model.encode(scene).superpoints) == pytest.approx(len(shrunk.superpoints), rel=0.05)
+    with pytest.raises(coseg.CosegError, match="memory is full"):
+        model.segment(shrunk, model.learn([(shrunk, paint)]))
+
+
+def test_the_image_model_in_half_precision_sees_what_the_cpu_sees(gpu, segmenter):
+    images = torch.nn.functional.interpolate(torch.rand(1, 3, 4, 4, generator=torch.manual_seed(0)), size=28)
+    here, there = (model.model.image_model(images) for model in (segmenter, coseg.Segmenter(device=gpu)))
+    assert torch.cosine_similarity(here.float(), there.cpu().float(), dim=3).min() > 0.95
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
+def test_whole_rooms_agree_between_cuda_and_the_cpu(segmenter, meeting_room, dining_room):
+    paint, model = meeting_room.dabs(chair=1), coseg.Segmenter(device="cuda", quality="standard")
+    there = model.segment(
+        model.encode(dining_room.scene), model.learn([(model.encode(meeting_room.scene), paint)])
+    )
+    here = segmenter.segment(dining_room.encoded, segmenter.learn([(meeting_room.encoded, paint)]))
+    assert (here.labels == there.labels).mean() > 0.99
