@@ -6,7 +6,6 @@ The biased sampler exists to show its leak. Nothing on the way from a scene to a
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import KDTree
 
 _DENSITY_NEIGHBOURS = 32
 
@@ -55,6 +54,8 @@ def measure_leak(
 
     Density is relative to the source's, so that the scanner's own uneven density does not count.
     """
+    from scipy.spatial import KDTree  # here, since the app imports this module as it starts
+
     drawn, available = (np.bincount(mask, minlength=2) for mask in (foreground, source_foreground))
     with np.errstate(divide="ignore", invalid="ignore"):
         background_rate, class_rate = drawn / available

@@ -1,7 +1,8 @@
 """Geometric primitives, with nothing to compile at install time.
 
 Those named here take one cloud, as tensors on any device or as NumPy arrays. `batched`, `attention` and
-`kpconv` take several clouds at once.
+`kpconv` take several clouds at once. Both layers run on the same kernels: `compiled` and `kdtree` on the CPU,
+`portable` and `boxtree` on any other device.
 """
 
 from coseg.pointops.dispatch import also_on_arrays, to_tensor

@@ -72,7 +72,7 @@ def _ball(points: np.ndarray, queries: np.ndarray, radius: float, k: int) -> np.
 
 def voxel_keys(points: Tensor, size: float) -> Tensor:
     rows, keys = points.contiguous().numpy(), np.empty(len(points), np.int64)
-    _voxel_keys(rows.ravel(), rows.dtype.type(1 / size), keys)
+    _voxel_keys(rows.reshape(3 * len(rows)), rows.dtype.type(1 / size), keys)
     return torch.from_numpy(keys)
 
 
@@ -80,7 +80,7 @@ def voxel_keys(points: Tensor, size: float) -> Tensor:
 def _voxel_keys(coordinates: np.ndarray, scale: float, keys: np.ndarray) -> None:
     low, high = np.float32(-(2**20)), np.float32(2**20 - 1)
     for i in range(len(keys)):
-        key = 0
+        key = np.int64(0)
         for axis in range(3):
             cell = np.floor(min(max(coordinates[3 * i + axis] * scale, low), high))
             key = key << 21 | (np.int32(cell) + 2**20)

@@ -32,4 +32,4 @@ def also_on_arrays(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def to_tensor(values: np.ndarray, device: torch.device | None = None) -> Tensor:
     """On the CPU it shares the array's memory, unless that is read-only or strided."""
-    return torch.from_numpy(np.require(values, requirements="CW")).to(device)
+    return torch.from_numpy(np.require(values, requirements=("C", "W"))).to(device)

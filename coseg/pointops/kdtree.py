@@ -14,8 +14,8 @@ _QUERIES_AT_ONCE = 8192
 
 def nearest(points: np.ndarray, queries: np.ndarray, k: int, threads: int) -> tuple[np.ndarray, np.ndarray]:
     """(q, k) distances, in the points' type, and rows. With fewer than k points, the last repeats."""
-    if not (np.isfinite(points).all() and np.isfinite(queries).all() and (len(points) or not len(queries))):
-        raise ValueError("A search for neighbours needs at least one point, and finite coordinates.")
+    if k < 1 or (len(queries) and not len(points)):  # numba checks no index
+        raise ValueError("A search needs at least one point, and one neighbour to find.")
     table, most_nodes = _table(points, 0), 2 * len(points) // _SMALLEST_LEAF + 1
     boxes, links = np.empty((most_nodes, 6)), np.empty((most_nodes, 5), np.int64)
     depth = _build(table, len(points), boxes, links)
@@ -36,6 +36,8 @@ def nearest(points: np.ndarray, queries: np.ndarray, k: int, threads: int) -> tu
 
 def _table(points: np.ndarray, start: int) -> np.ndarray:
     """(n, 4) float64: x, y, z and the row, so that a point moves as one piece."""
+    if points.shape[1] > 3 or not np.isfinite(points).all():
+        raise ValueError("A search needs finite points in at most 3 dimensions.")
     table = np.zeros((len(points), 4))
     for axis in range(points.shape[1]):
         table[:, axis] = points[:, axis]

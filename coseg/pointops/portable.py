@@ -1,6 +1,6 @@
 """The geometric kernels in plain torch, for any device. Indices count within one cloud."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import torch
 from torch import Tensor
@@ -15,14 +15,28 @@ _FEW_POINTS = 256  # a tree would look at as many
 def farthest(clouds: Sequence[Tensor], counts: Sequence[int]) -> list[Tensor]:
     """All clouds step together, and no step waits for the device."""
     counts = [min(count, len(points)) for points, count in zip(clouds, counts, strict=True)]
-    padded = pad_sequence(list(clouds), batch_first=True)
+    distances_from = _distance_finder(
+        pad_sequence(list(clouds), batch_first=True).permute(2, 0, 1).contiguous()
+    )
     gap = pad_sequence([torch.full_like(p[:, 0], 1e30) for p in clouds], batch_first=True, padding_value=-2)
-    chosen = [gap.new_zeros(len(clouds), 1, dtype=torch.long)]
+    chosen = [gap.new_zeros(len(clouds), dtype=torch.long)]
     for _ in range(1, max(counts)):
-        last = padded.gather(1, chosen[-1][..., None].expand(-1, -1, 3))
-        gap = gap.minimum((padded - last).square().sum(dim=2)).scatter_(1, chosen[-1], -1)
-        chosen.append(gap.argmax(dim=1, keepdim=True))
-    return [rows[:count] for rows, count in zip(torch.cat(chosen, dim=1), counts, strict=True)]
+        gap = gap.minimum(distances_from(chosen[-1]))
+        chosen.append(gap.argmax(dim=1))
+    return [rows[:count] for rows, count in zip(torch.stack(chosen, dim=1), counts, strict=True)]
+
+
+def _distance_finder(axes: Tensor) -> Callable[[Tensor], Tensor]:
+    """For (3, clouds, n) points: from one row of each cloud, (clouds, n) squared distances, and -1 to itself.
+
+    On small clouds a step costs what its launches do, so there all the distances are found in advance.
+    """
+    cloud = torch.arange(axes.shape[1], device=axes.device)
+    if axes.shape[1] * axes.shape[2] ** 2 > _PAIRS_AT_ONCE:
+        return lambda rows: squared_lengths(axes - axes[:, cloud, rows, None]).scatter_(1, rows[:, None], -1)
+    table = squared_lengths(axes[..., None] - axes[:, :, None])
+    table.diagonal(dim1=1, dim2=2).fill_(-1)
+    return lambda rows: table[cloud, rows]
 
 
 def nearest(points: Tensor, queries: Tensor, k: int) -> tuple[Tensor, Tensor]:

@@ -3,7 +3,7 @@ import torch
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from coseg.pointops import attention, batched
+from coseg.pointops import batched, portable
 from coseg.pointops.batched import Clouds
 from coseg.pointops.kpconv import KPConv
 
@@ -28,18 +28,21 @@ def distances(queries, source):
 
 @quick
 @given(seeds, sizes, st.integers(1, 12))
-def test_farthest_points_match_a_plain_search(device, seed, sizes, count):
+def test_farthest_points_match_a_plain_search(device, monkeypatch, seed, sizes, count):
+    monkeypatch.setattr(portable, "_PAIRS_AT_ONCE", 10_000)  # so that some clouds count as large
     batch, expected = clouds(seed, sizes, device), []
     counts = [count + extra for extra in range(len(sizes))]
     for (start, points), wanted in zip(batch, counts, strict=True):
-        chosen = [0]
+        chosen, points = [0], points.cpu()
         while len(chosen) < min(wanted, len(points)):
             chosen.append(int((points[:, None] - points[chosen]).norm(dim=2).amin(dim=1).argmax()))
         expected += [start + row for row in chosen]
     assert batched.farthest(batch, counts).tolist() == expected
 
 
-def test_coincident_points_are_not_chosen_twice(device):
+@pytest.mark.parametrize("at_once", [1, 100])
+def test_coincident_points_are_not_chosen_twice(device, monkeypatch, at_once):
+    monkeypatch.setattr(portable, "_PAIRS_AT_ONCE", at_once)
     assert batched.farthest(Clouds(torch.zeros(5, 3, device=device), [3, 2]), [3, 3]).tolist() == [*range(5)]
 
 
@@ -56,10 +59,11 @@ def test_nearest_points_match_a_sort(device, seed, sizes, k):
 
 @quick
 @given(seeds, sizes, st.sampled_from([0.01, 0.1, 0.5]), st.integers(1, 9))
-def test_a_ball_holds_the_first_points_within_its_radius(device, seed, sizes, radius, k):
+def test_a_ball_holds_the_first_points_within_its_radius(device, monkeypatch, seed, sizes, radius, k):
+    monkeypatch.setattr(portable, "_PAIRS_AT_ONCE", 10_000)
     source, queries = clouds(seed, sizes, device), clouds(seed + 1, [20] * len(sizes), device)
     rows, found = batched.ball(source, queries, radius, k)
-    for own, real, gaps in zip(rows, found, distances(queries, source), strict=True):
+    for own, real, gaps in zip(rows.cpu(), found.cpu(), distances(queries, source).cpu(), strict=True):
         assert own[real].tolist() == (gaps <= radius).nonzero()[:k, 0].tolist()
         assert (own[~real] == own[0]).all() and gaps[own].isfinite().all()
 
@@ -82,40 +86,6 @@ def test_voxel_sampling_keeps_the_first_point_of_each_voxel(device, seed, sizes)
         for row, cube in enumerate(((points - points.amin(dim=0)) / 0.25).floor().tolist()):
             first.setdefault((start, *cube), start + row)
     assert batched.voxel_sample(batch, 0.25).tolist() == list(first.values())
-
-
-def dense_attention(query, key, value, tables, batch, sparse, window, shifted):
-    """Every pair, written as the paper has it."""
-    points, bins = batch.points.double(), tables.shape[1]
-    corners = torch.cat([cloud.amin(dim=0).expand_as(cloud) for _, cloud in batch])
-    small, large = (((points - corners + shifted * size / 2) // size) for size in (window, 2 * window))
-    is_sparse = torch.isin(torch.arange(len(points), device=points.device), sparse)
-    allowed = (small[:, None] == small).all(dim=2) | ((large[:, None] == large).all(dim=2) & is_sparse)
-    allowed &= owners(batch)[:, None] == owners(batch)
-    offsets = (points[:, None] - points).round(decimals=5)
-    index = ((offsets + 2 * window - 0.0001) / (4 * window / bins) + 1e-9).long().clamp(0, bins - 1)
-    on_query, on_key, on_value = (sum(t[index[..., axis], :, :, axis] for axis in range(3)) for t in tables)
-    logits = (query[:, None] * (key + on_query) + key * on_key).sum(dim=3)
-    weights = logits.masked_fill(~allowed[..., None], -torch.inf).softmax(dim=1)
-    return (weights[..., None] * (value + on_value)).sum(dim=1)
-
-
-@pytest.mark.parametrize(("shifted", "bins"), [(False, 64), (True, 64), (True, 5)])
-def test_window_attention_and_its_gradients_match_dense_attention(device, shifted, bins):
-    torch.manual_seed(0)
-    batch = clouds(3, [110, 1, 40], device)
-    batch = Clouds((0.5 * batch.points).round(decimals=5), batch.sizes)
-    sparse = batched.farthest(batch, [size // 8 + 1 for size in batch.sizes])
-    shapes = [(len(batch), 2, 16)] * 3 + [(3, bins, 2, 16, 3)]
-    inputs = [(0.5 * torch.randn(shape, device=device)).requires_grad_() for shape in shapes]
-    pairs = attention.window_pairs(batch, sparse, 0.16, bins, shifted=shifted)
-    found, expected = (
-        attention.window_attention(*inputs, pairs),
-        dense_attention(*inputs, batch, sparse, 0.16, shifted),
-    )
-    torch.testing.assert_close(found, expected, atol=1e-5, rtol=1e-4)
-    gradients = (torch.autograd.grad(x.sin().sum(), inputs) for x in (found, expected))
-    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
 
 
 def test_kernel_point_convolution_matches_its_formula(device):

@@ -72,10 +72,13 @@ def test_a_large_search_keeps_to_its_memory_and_to_the_device(gpu, monkeypatch):
     check(found, points, points, 12)
 
 
-@pytest.mark.parametrize("points", [np.empty((0, 3)), np.array([[0, np.nan, 0]]), np.full((1, 3), np.inf)])
-def test_a_search_among_no_real_points_is_refused(points):
-    with pytest.raises(ValueError, match="finite"):
-        pointops.knn(points, cube(2), 1)
+@pytest.mark.parametrize(
+    ("points", "k"),
+    [(cube(0), 1), (cube(2), 0), (cube(2) * np.nan, 1), (cube(2) * np.inf, 1), (np.eye(4), 1)],
+)
+def test_a_search_without_an_answer_is_refused(points, k):
+    with pytest.raises(ValueError, match="A search needs"):
+        pointops.knn(points, cube(2), k)
 
 
 @pytest.mark.parametrize(("size", "count", "dtype"), [(1, 3, "f4"), (60, 20, "f4"), (30, 70, "f8")])

@@ -5,12 +5,18 @@ or a key is looked up among that point's products with all rows, and its share o
 how much attention fell on each row. No vector is ever stored for a pair.
 """
 
+from collections.abc import Callable
+from functools import cache
+from subprocess import CalledProcessError
+
 import torch
 from torch import Tensor
 
 from coseg.pointops.attention import compiled, portable
 from coseg.pointops.attention.pairs import Groups, Pairs
 from coseg.pointops.batched import Clouds, cells
+
+__all__ = ["Pairs", "window_attention", "window_pairs"]
 
 _TICKS = 100_000  # per unit of length: offsets count to five decimals, in whole numbers on every device
 
@@ -27,14 +33,34 @@ def window_pairs(clouds: Clouds, sparse: Tensor, window: float, bins: int, *, sh
 
 
 def window_attention(query: Tensor, key: Tensor, value: Tensor, tables: Tensor, pairs: Pairs) -> Tensor:
-    """(n, heads, d) float32 from a query, key and value of that shape.
+    """(n, heads, d) float32 from a query, key and value of that shape, in single or half precision.
 
     `tables` is (3, bins, heads, d, 3): for the query, the key and the value, with the axis last.
     """
     with torch.autocast(query.device.type, enabled=False):
-        query, key, value = (x.float().transpose(0, 1).contiguous() for x in (query, key, value))
-        for_query, for_key, for_value = tables.permute(0, 2, 3, 4, 1).flatten(3)
-        mixed, shares = (compiled if query.is_cpu else portable).attend(
-            query, key, value, query @ for_query, key @ for_key, pairs
-        )
+        query, key, value = (x.transpose(0, 1).contiguous() for x in (query, key, value))
+        for_query, for_key, for_value = tables.float().permute(0, 2, 3, 4, 1).flatten(3)
+        query_slots, key_slots = query.float() @ for_query, key.float() @ for_key
+        mixed, shares = _kernel(query.device)(query, key, value, query_slots, key_slots, pairs)
         return torch.baddbmm(mixed, shares, for_value.mT).transpose(0, 1)
+
+
+@cache
+def _kernel(device: torch.device) -> Callable[..., tuple[Tensor, Tensor]]:
+    if device.type == "cpu":
+        return compiled.attend
+    if device.type == "cuda" and _triton_starts() and torch.cuda.get_device_capability(device) >= (8, 0):
+        from coseg.pointops.attention import fused
+
+        return fused.attend
+    return portable.attend
+
+
+def _triton_starts() -> bool:
+    """torch brings Triton on Linux only, and Triton needs a C compiler and Python's headers."""
+    try:
+        from triton.runtime import driver
+
+        return driver.active.get_current_target().backend == "cuda"
+    except (ImportError, RuntimeError, CalledProcessError, AssertionError):  # the last: it found no libcuda
+        return False

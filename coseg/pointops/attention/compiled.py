@@ -39,7 +39,8 @@ def _pairs(near: tuple, far: tuple, ticks: np.ndarray, reach: int, bins: int) ->
 def attend(
     query: Tensor, key: Tensor, value: Tensor, query_slots: Tensor, key_slots: Tensor, pairs: Pairs
 ) -> tuple[Tensor, Tensor]:
-    return _Attention.apply(query, key, value, query_slots, key_slots, *pairs)
+    """As `portable.attend`."""
+    return _Attention.apply(query.float(), key.float(), value.float(), query_slots, key_slots, *pairs)
 
 
 class _Attention(torch.autograd.Function):

@@ -36,6 +36,7 @@ def attend(
     The first three are (heads, n, d); the next two are what each slot adds to a logit. A few points are
     taken at a time, and computed again in the backward pass, which bounds the memory.
     """
+    query, key, value = query.float(), key.float(), value.float()
     per_point = len(pairs.keys) / query.shape[1] * query.shape[0] * query.shape[2]
     count, parts = int(_PRODUCTS_AT_ONCE / per_point) + 1, []
     for first in range(0, query.shape[1], count):
