@@ -13,10 +13,9 @@ from coseg.io import box_files
 
 
 @pytest.fixture
-def rooms(tmp_path, monkeypatch, meeting_room, dining_room):
+def rooms(tmp_path, meeting_room, dining_room):
     """painted.ply and scans/dining.ply, whose encodings the command finds ready."""
     cache = coseg.EncodingCache(tmp_path / "cache")
-    monkeypatch.setattr(coseg, "Segmenter", partial(coseg.Segmenter, cache=cache))
     labels = np.select([meeting_room.rows("chair"), meeting_room.rows("table")], [1, 2])
     for name, room, given in (
         ("painted.ply", meeting_room, labels),
@@ -29,7 +28,7 @@ def rooms(tmp_path, monkeypatch, meeting_room, dining_room):
 
 @pytest.fixture
 def detect(fspcs, rooms):
-    return partial(fspcs, "detect", "--support", "painted.ply", "--out", "out")
+    return partial(fspcs, "detect", "--support", "painted.ply", "--cache", "cache", "--out", "out")
 
 
 def boxes(path):

@@ -1,5 +1,6 @@
 import re
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -12,13 +13,15 @@ from plyfile import PlyData, PlyElement
 
 import coseg
 from coseg import Source
-from fspcs_app.commands.batch import Batch, Settings
+from coseg.encoders.views.image_model import ImageModel
+from fspcs_app.commands.batch import Batch
 from fspcs_app.commands.naming import plan_outputs
+from fspcs_app.commands.settings import Settings
 
 
-def fspcs(folder, *arguments):
+def spawn(folder, *arguments):
     command = [Path(sys.executable).with_name("fspcs"), "segment", *arguments]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    return psutil.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
 
 def save(path, scene, **fields):
@@ -40,18 +43,29 @@ def folder(tmp_path, meeting_room):
     return tmp_path
 
 
-def test_a_batch_goes_on_past_a_bad_scene_and_keeps_existing_labels(tmp_path, meeting_room, dining_room):
+@pytest.fixture
+def cached(tmp_path, meeting_room, dining_room):
+    """The option for a cache that holds both rooms."""
+    for room in (meeting_room, dining_room):
+        coseg.EncodingCache(tmp_path / "cache").put(room.encoded)
+    return "--cache", tmp_path / "cache"
+
+
+def test_a_batch_goes_on_past_a_bad_scene_and_keeps_existing_labels(
+    fspcs, tmp_path, cached, meeting_room, dining_room
+):
     paint = meeting_room.dabs(chair=4).astype("i4")
     own = np.where(np.arange(len(dining_room.scene)) < 50, 9, -1).astype("f4")
     save(tmp_path / "a" / "salle é.ply", meeting_room.scene, label=paint)
     save(tmp_path / "b" / "salle é.ply", dining_room.scene, scalar_label=own)
     (tmp_path / "a" / "cut.ply").write_bytes(dining_room.scene.path.read_bytes()[:5000])
 
-    run = fspcs(tmp_path, "--support", "a/salle é.ply", "--out", "out", "a", "b")
-    assert run.returncode == 1
-    assert len(run.stderr.splitlines()) == 1
-    assert "cut.ply: it is cut off" in run.stderr
-    assert run.stdout.count("class 4: ") == 2
+    status, said, complaint = fspcs(
+        "segment", *cached, "--support", "a/salle é.ply", "--out", "out", "a", "b"
+    )
+    assert (status, len(complaint.splitlines())) == (1, 1)
+    assert "cut.ply: it is cut off" in complaint
+    assert said.count("class 4: ") == 2
 
     first, second = (PlyData.read(tmp_path / "out" / name / "salle é.ply")["vertex"] for name in "ab")
     np.testing.assert_array_equal(first["label"], paint)
@@ -61,7 +75,7 @@ def test_a_batch_goes_on_past_a_bad_scene_and_keeps_existing_labels(tmp_path, me
     assert dining_room.iou(second["scalar_label"] == 4, "chair") > 0.5
 
 
-def test_a_second_run_replaces_predictions_but_nothing_else(folder, segmenter, meeting_room):
+def test_a_second_run_replaces_predictions_but_nothing_else(fspcs, folder, segmenter, meeting_room):
     example = meeting_room.encoded, meeting_room.dabs(chair=2)
     coseg.save_classes(folder / "a.fspcs", segmenter, [example], names={2: "chair"})
     scene, ones = coseg.read_scene(folder / "scan.ply"), np.ones(3000)
@@ -70,10 +84,10 @@ def test_a_second_run_replaces_predictions_but_nothing_else(folder, segmenter, m
     shutil.copy(meeting_room.scene.path, folder / "out" / "blank.ply")
     before = {name: (folder / "out" / name).read_bytes() for name in ("painted.ply", "blank.ply")}
 
-    run = fspcs(folder, "--classes", "a.fspcs", "--out", "out", "scan.ply", *before)
-    assert run.returncode == 1
-    assert "would be lost" in run.stderr
-    assert "no earlier result" in run.stderr
+    status, _, complaint = fspcs("segment", "--classes", "a.fspcs", "--out", "out", "scan.ply", *before)
+    assert status == 1
+    assert "would be lost" in complaint
+    assert "no earlier result" in complaint
     assert all((folder / "out" / name).read_bytes() == content for name, content in before.items())
     assert coseg.read_labels(coseg.read_scene(folder / "out" / "scan.ply")).names == {2: "chair"}
 
@@ -96,16 +110,75 @@ def test_a_second_run_replaces_predictions_but_nothing_else(folder, segmenter, m
             ["--support", "painted.ply", "--image-model", "no scans", "--out", "out", "scan.ply"],
             "--image-model FOLDER",
         ),
+        (["--support", "painted.ply", "--cache", "blank.ply", "--out", "out", "scan.ply"], "Give --cache a"),
+        (
+            ["--support", "painted.ply", "--up", "w", "--out", "out", "scan.ply", "blank.ply"],
+            "'w' is not known",
+        ),
         (["--out", "out", "scan.ply"], "nothing to learn from"),
     ],
 )
-def test_bad_input_gets_one_line_and_changes_nothing(folder, arguments, message):
+def test_bad_input_gets_one_line_and_changes_nothing(fspcs, folder, arguments, message):
     before = {path: path.read_bytes() for path in folder.rglob("*.ply")}
-    run = fspcs(folder, *arguments)
-    assert run.returncode == 1
-    assert message in run.stderr
-    assert len(run.stderr.splitlines()) == 1
+    status, _, complaint = fspcs("segment", *arguments)
+    assert (status, len(complaint.splitlines())) == (1, 1)
+    assert message in complaint
     assert {path: path.read_bytes() for path in folder.rglob("*.ply")} == before
+
+
+def test_a_changed_support_needs_no_image_model_for_cached_scenes(
+    fspcs, tmp_path, cached, monkeypatch, meeting_room, dining_room
+):
+    monkeypatch.setattr(ImageModel, "load", lambda self: pytest.fail("the image model was loaded"))
+    for name in ("chair", "table"):
+        save(tmp_path / "painted.ply", meeting_room.scene, label=meeting_room.rows(name).astype("i4"))
+        assert (
+            fspcs("segment", *cached, "--support", "painted.ply", "--out", "out", dining_room.scene.path)[0]
+            == 0
+        )
+        labels = coseg.read_scene(tmp_path / "out" / dining_room.scene.path.name).column("scalar_label")
+        assert dining_room.iou(labels == 1, name) > 0.5
+
+
+def test_a_missing_image_model_stops_the_batch_at_the_first_scene_that_needs_it(
+    fspcs, folder, cached, monkeypatch, meeting_room
+):
+    def refuse(self):
+        raise coseg.ImageModelError("It is offline.")
+
+    monkeypatch.setattr(ImageModel, "load", refuse)
+    save(folder / "room.ply", meeting_room.scene, label=meeting_room.dabs(chair=1).astype("i4"))
+    scenes = "room.ply", "scan.ply", "blank.ply"
+    status, _, complaint = fspcs("segment", *cached, "--support", "room.ply", "--out", "out", *scenes)
+    assert (status, complaint) == (1, "fspcs: It is offline.\n")
+    assert [path.name for path in (folder / "out").iterdir()] == ["room.ply"]
+
+
+def test_paint_that_is_saved_while_the_model_works_is_not_overwritten(
+    tmp_path, cached, meeting_room, dining_room
+):
+    save(tmp_path / "painted.ply", meeting_room.scene, label=meeting_room.dabs(chair=1).astype("i4"))
+    scene, output, ones = dining_room.scene, tmp_path / "out.ply", np.ones(len(dining_room.scene))
+    batch = Batch(Settings([scene.path], tmp_path, [tmp_path / "painted.ply"], cache=cached[1]), [scene.path])
+    finish = batch.label(batch.read(scene.path, output))
+    coseg.write_scene(output, scene, labels=ones, confidence=ones, sources=ones * Source.PAINTED)
+    assert "would be lost" in finish().text
+    assert (coseg.read_labels(coseg.read_scene(output)).labels == 1).all()
+
+
+def test_ctrl_c_leaves_no_partial_file(tmp_path, cached, meeting_room, dining_room):
+    save(tmp_path / "painted.ply", meeting_room.scene, label=meeting_room.dabs(chair=1).astype("i4"))
+    (tmp_path / "scans").mkdir()
+    for index in range(30):
+        shutil.copy(dining_room.scene.path, tmp_path / "scans" / f"{index}.ply")
+    with spawn(tmp_path, *cached, "--support", "painted.ply", "--out", "out", "scans") as run:
+        run.stdout.readline()
+        run.send_signal(signal.SIGINT)
+        said, complaint = run.stdout.read(), run.stderr.read()
+    assert (run.returncode, complaint.strip()) == (130, "")
+    written = list((tmp_path / "out").iterdir())
+    assert len(written) < 30 and "Segmented" not in said
+    assert {coseg.read_scene(path).content_hash for path in written} == {dining_room.scene.content_hash}
 
 
 def test_outputs_mirror_folders_only_where_names_clash(tmp_path):
@@ -125,9 +198,9 @@ def test_every_kind_of_output_is_skipped_until_its_support_or_its_scene_changes(
     scenes = [sample(tmp_path / "in", name) for name in names]
     support = write_back(coseg.read_scene(scenes[0]), tmp_path / "support").path
 
-    def statuses(**options):
-        batch = Batch(Settings([support], None, scenes, device="cpu", **options))
-        return [batch.process(path, tmp_path / "out" / path.name).status for path in scenes]
+    def statuses():
+        batch = Batch(Settings(scenes, tmp_path / "out", [support], cache=tmp_path / "cache"), scenes)
+        return [batch.label(batch.read(path, tmp_path / "out" / path.name))().status for path in scenes]
 
     assert statuses() == ["written"] * 4
     before = contents(tmp_path)
@@ -146,19 +219,13 @@ def test_every_kind_of_output_is_skipped_until_its_support_or_its_scene_changes(
     assert statuses() == ["written"]
 
 
-def test_a_ray_worker_that_is_killed_midway_costs_no_scene(folder, meeting_room):
+def test_a_ray_worker_that_is_killed_midway_costs_no_scene(fspcs, folder, meeting_room):
     pytest.importorskip("ray")
     for index in range(3):
         save(folder / "scans" / f"{index}.ply", meeting_room.scene.take(np.arange(index, 2000, 3)))
     (folder / "scans" / "cut.ply").write_bytes((folder / "scan.ply").read_bytes()[:900])
     arguments = ["--support", "painted.ply", "--out", "out", "--workers", "1", "--ray", "scans"]
-    with psutil.Popen(
-        [Path(sys.executable).with_name("fspcs"), "segment", *arguments],
-        cwd=folder,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-    ) as run:
+    with spawn(folder, *arguments) as run:
         first = run.stdout.readline()
         assert "0.ply" in first, run.stderr.read()
         [worker] = [
@@ -172,5 +239,4 @@ def test_a_ray_worker_that_is_killed_midway_costs_no_scene(folder, meeting_room)
     assert all(connection.raddr.ip.endswith(("127.0.0.1", "::1")) for connection in links)
     assert (run.returncode, rest.splitlines()[-1]) == (1, "Segmented 3 of 4 scenes; 1 failed.")
     assert re.fullmatch(r"fspcs: scans/cut\.ply: it is cut off[^\n]*\n", errors)
-    again = fspcs(folder, "--support", "painted.ply", "--out", "out", "scans")
-    assert "3 already done" in again.stdout
+    assert "3 already done" in fspcs("segment", "--support", "painted.ply", "--out", "out", "scans")[1]

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -35,6 +37,7 @@ EXPORTS = {
     "scannet-instances": "ScanNet instance masks",
 }
 OBJECT_EXPORTS = ("labelcloud", "boxes", "scannet-instances")
+LABEL_EXPORTS = ("kitti", "scannet", "classification", *OBJECT_EXPORTS)  # pointless without labels
 _SUFFIXES = {
     **{"ply": ".ply", "csv": ".csv", "pointcept": "", "kitti": ".label", "scannet": ".txt"},
     **{"labelcloud": ".json", "boxes": formats.BOX_TABLE, "scannet-instances": ".txt"},
@@ -52,11 +55,22 @@ def export_name(path: str | Path, to: str) -> str:
     return (stem.partition("_vh_clean")[0] if to.startswith("scannet") else stem) + _SUFFIXES[to]
 
 
+def export_names(paths: Iterable[Path], to: str) -> dict[Path, Path]:
+    """Each scene's `export_name`, and where those clash, as much of its folders as tells them apart."""
+    absolute = {path: Path(os.path.abspath(path)) for path in paths}
+    renamed = {path: full.with_name(export_name(full, to)) for path, full in absolute.items()}
+    counts, namesakes = Counter(renamed.values()), defaultdict(list)
+    for path, full in absolute.items():
+        if counts[renamed[path]] > 1:  # a.las and a.ply become a.las.csv and a.ply.csv
+            renamed[path] = full.with_name(full.name + _SUFFIXES.get(to, ""))
+        namesakes[renamed[path].name.casefold()].append(full.parent)
+    common = {name: os.path.commonpath(folders) for name, folders in namesakes.items()}
+    return {path: full.relative_to(common[full.name.casefold()]) for path, full in renamed.items()}
+
+
 def lost_fields(scene: Scene, to: str) -> list[str]:
     """The fields of text or of lists that this export cannot hold. Files of labels alone lose nothing."""
-    if to in ("kitti", "scannet", "classification", *OBJECT_EXPORTS) or (
-        to == "same" and formats.has_room(scene.format or "ply")
-    ):
+    if to in LABEL_EXPORTS or (to == "same" and formats.has_room(scene.format or "ply")):
         return []
     if (to, scene.format) == ("ply", "ply"):
         return []

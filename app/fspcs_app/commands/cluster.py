@@ -3,6 +3,8 @@
 Workers read and write the files themselves, so every node must see them under the same paths.
 """
 
+from __future__ import annotations
+
 import logging
 import os
 import re
@@ -14,10 +16,14 @@ from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from coseg import CosegError
-from fspcs_app.commands.batch import Batch, Outcome, Settings
+from fspcs_app.commands.console import Outcome
+from fspcs_app.commands.settings import Settings
+
+if TYPE_CHECKING:
+    from fspcs_app.commands.batch import Batch
 
 LOCAL = "local"
 _ADDRESS = re.compile(rf"{LOCAL}|auto|(ray://)?\[?(?P<host>[\w.:-]+?)\]?:(?P<port>\d{{1,5}})")
@@ -26,21 +32,21 @@ _CORES_PER_WORKER = 4
 
 
 class Worker:
-    def __init__(self, kind: type[Batch], settings: Settings, folder: Path, home: str | None) -> None:
-        self._kind, self._settings, self._folder = kind, settings, folder
+    def __init__(self, folder: Path, home: str | None) -> None:
+        self._folder = folder
         if home:
             _set_home(home)  # back to where the image model is kept
 
-    def start(self) -> None:
+    def start(self, kind: type[Batch], settings: Settings, scenes: list[Path]) -> None:
         if not self._folder.is_dir():
             raise CosegError(
                 f"{self._folder}: {socket.gethostname()} cannot see it. Run from a shared folder."
             )
         os.chdir(self._folder)
-        self._batch = self._kind(self._settings)
+        self._batch = kind(settings, scenes)
 
     def process(self, path: Path, output: Path) -> Outcome:
-        return self._batch.process(path, output)
+        return self._batch.label(self._batch.read(path, output))()
 
 
 def is_address(word: str) -> bool:
@@ -48,21 +54,19 @@ def is_address(word: str) -> bool:
 
 
 def process_all(
-    kind: type[Batch], settings: Settings, outputs: dict[Path, Path], address: str, workers: int | None
+    kind: type[Batch], settings: Settings, outputs: dict[Path, Path], address: str
 ) -> Iterator[Outcome]:
     """Each scene's outcome as it comes. A worker that dies is replaced, and its scene is tried again."""
     with _connected(address) as ray:
-        count, resources = _share_out(
-            [node["Resources"] for node in ray.nodes() if node["Alive"]], settings, workers
-        )
+        count, resources = _share_out([node["Resources"] for node in ray.nodes() if node["Alive"]], settings)
         remote, home = ray.remote(**resources)(Worker), str(Path.home()) if address == LOCAL else None
         waiting, unfinished = deque(outputs), len(outputs)
         running: dict[Any, tuple[Any, Path | None]] = {}
         deaths: Counter[Path | None] = Counter()
 
         def hire() -> None:  # it gets a scene only once it runs, so a busy cluster holds none up
-            worker = remote.remote(kind, settings, Path.cwd(), home)
-            running[worker.start.remote()] = worker, None
+            worker = remote.remote(Path.cwd(), home)
+            running[worker.start.remote(kind, settings, list(outputs))] = worker, None
 
         count = min(count, len(outputs))
         for _ in range(count):
@@ -101,10 +105,9 @@ def process_all(
                 yield outcome
 
 
-def _share_out(
-    nodes: list[dict[str, float]], settings: Settings, workers: int | None
-) -> tuple[int, dict[str, float]]:
+def _share_out(nodes: list[dict[str, float]], settings: Settings) -> tuple[int, dict[str, float]]:
     """The number of workers, and what each reserves: a GPU where there are any, or else a few cores."""
+    workers = settings.workers
     gpus, cores = ([node.get(kind, 0) for node in nodes] for kind in ("GPU", "CPU"))
     if sum(gpus) and settings.device != "cpu":
         count = workers or int(sum(gpus))
@@ -119,9 +122,7 @@ def _connected(address: str) -> Iterator[Any]:
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     if address == LOCAL:
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on every system: listen on loopback alone
-        os.environ.setdefault(
-            "RAY_AUTH_TOKEN", secrets.token_hex(32)
-        )  # for this run, rather than one on disk
+        os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))  # for this run, not one on disk
     try:
         import ray
     except ImportError as error:

@@ -1,12 +1,44 @@
 """What the commands print: a line for each scene, and on a terminal a bar meanwhile."""
 
 import sys
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import typer
 
-from fspcs_app.commands.batch import Outcome, Report
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+Report = Callable[[float, str], None]
+
+
+class Outcome(NamedTuple):
+    """What became of one scene, and the line that says so."""
+
+    status: Literal["written", "skipped", "failed"]
+    text: str
+
+
+class Tally:
+    """Prints and counts the outcomes of `total` scenes."""
+
+    def __init__(self, bar: "Progress", total: int) -> None:
+        self.counts = {"written": 0, "skipped": 0, "failed": 0}
+        self._bar, self._task, self._total = bar, bar.add_task("Starting", total=total), total
+
+    def report(self, fraction: float, stage: str) -> None:
+        """Show how far the scene at hand is."""
+        self._bar.update(self._task, completed=self._done + fraction, description=_printable(stage))
+
+    def add(self, outcome: Outcome) -> None:
+        (complain if outcome.status == "failed" else say)(outcome.text)
+        self.counts[outcome.status] += 1
+        self.report(0, f"{self._done} of {self._total} scenes")
+
+    @property
+    def _done(self) -> int:
+        return sum(self.counts.values())
 
 
 def say(text: str) -> None:
@@ -17,12 +49,13 @@ def complain(text: str) -> None:
     print(f"fspcs: {_printable(text)}", file=sys.stderr, flush=True)
 
 
-def follow(verb: str, total: int, work: Callable[[Report], Iterable[Outcome]]) -> None:
-    """Print the outcomes of `total` scenes as they come, and exit with 1 if any failed."""
+@contextmanager
+def following(verb: str, total: int) -> Iterator[Tally]:
+    """A tally for the block to fill. Afterwards it is summed up, and the exit status is 1 if any failed."""
     from rich import progress
     from rich.console import Console
 
-    console, counts = Console(stderr=True), Counter[str]()
+    console = Console(stderr=True)
     with progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
@@ -33,15 +66,8 @@ def follow(verb: str, total: int, work: Callable[[Report], Iterable[Outcome]]) -
         redirect_stdout=sys.stdout.isatty(),
         disable=not console.is_terminal,
     ) as bar:
-        task = bar.add_task("Starting", total=total)
-
-        def report(fraction: float, stage: str) -> None:
-            bar.update(task, completed=counts.total() + fraction, description=_printable(stage))
-
-        for status, text in work(report):
-            (complain if status == "failed" else say)(text)
-            counts[status] += 1
-            report(0, f"{counts.total()} of {total} scenes")
+        yield (tally := Tally(bar, total))
+    counts = tally.counts
     if total > 1:
         others = [
             f"{counts[key]} {text}"

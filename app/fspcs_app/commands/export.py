@@ -1,24 +1,75 @@
-"""Converting a labelled scene for another program."""
+"""`fspcs export`: converting labelled scenes for other programs."""
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
+from typer import Option
 
 import coseg
 from coseg import FileError, FileLabels, LabelError, Scene, Source
 from coseg.io import formats
-from coseg.io.export import OBJECT_EXPORTS
+from coseg.io.export import LABEL_EXPORTS, OBJECT_EXPORTS
 from coseg.io.instances import OWN_FIELDS
 from coseg.io.labels import own_fields
+from fspcs_app.commands import console, options
+from fspcs_app.commands.console import Outcome
+from fspcs_app.commands.naming import Inputs, plan_outputs
 
 
 def export(
+    scenes: options.Scenes,
+    out: options.Out,
+    to: Annotated[
+        str, Option("--format", metavar="NAME", help=f"One of {', '.join(coseg.EXPORTS)}.")
+    ] = "ply",
+    labels: Annotated[
+        Path | None, Option(metavar="FILE", help="A .label, .txt or .npy with one scene's labels.")
+    ] = None,
+    label_field: options.LabelField = None,
+    unlabelled: options.Unlabelled = -1,
+    ids: Annotated[
+        list[str] | None, Option("--id", metavar="CLASS=N", help="Renumber a class. Repeat for more.")
+    ] = None,
+    predictions: Annotated[bool, Option(help="Whether predicted labels are exported too.")] = True,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace earlier exports.")] = False,
+    units: options.Units = None,
+    up: options.Up = None,
+    columns: options.Columns = None,
+) -> None:
+    """Write labelled scenes as other programs expect them, each with its class table.
+
+    Example: fspcs export --format pointcept --out dataset/train labelled/
+    """
+    outputs = plan_outputs(scenes, out, to)
+    if labels and len(outputs) > 1:
+        raise coseg.CosegError(
+            f"{labels}: holds the labels of one scene, not of {len(outputs)}. Give one scene."
+        )
+    inputs = Inputs(list(outputs))
+
+    def one(path: Path) -> Outcome:
+        try:
+            inputs.protect(outputs[path])
+            scene = coseg.read_scene(path, units=units, up=up, columns=options.split_names(columns))
+            scene = coseg.with_label_file(scene, labels) if labels else scene
+            found = coseg.read_labels(scene, unlabelled, field=label_field, predicted=predictions)
+            return Outcome("written", _export(scene, found, outputs[path], to, ids or [], overwrite))
+        except coseg.CosegError as error:
+            return Outcome("failed", str(error))
+
+    with console.following("Exported", len(outputs)) as tally:
+        for path in outputs:
+            tally.add(one(path))
+
+
+def _export(
     scene: Scene, found: FileLabels | None, output: Path, to: str, ids: list[str], overwrite: bool
 ) -> str:
     """Write the scene with the labels that were found in it, and return a summary."""
     if found is None:
-        if to in ("kitti", "scannet", "classification", *OBJECT_EXPORTS):
+        if to in LABEL_EXPORTS:
             raise LabelError(
                 f"{scene.path}: has no labels to export. Segment it first, or give --label-field."
             )

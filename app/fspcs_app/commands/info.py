@@ -1,15 +1,32 @@
-"""What a file holds, and what fspcs makes of it."""
+"""`fspcs info`: what a file holds, and what fspcs makes of it."""
 
+import json
 from dataclasses import asdict
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
 
 import numpy as np
+from typer import Argument, Option
 
 import coseg
 from coseg import Scene, Source
+from fspcs_app.commands import console, options
 
 
-def describe(scene: Scene) -> dict[str, Any]:
+def info(
+    file: Annotated[Path, Argument(metavar="FILE", help="A scene.")],
+    as_json: Annotated[bool, Option("--json", help="Print JSON, for scripts.")] = False,
+    units: options.Units = None,
+    up: options.Up = None,
+    columns: options.Columns = None,
+) -> None:
+    """Show a scene's rows, fields, extent and labels, and what is guessed about it."""
+    scene = coseg.read_scene(file, units=units, up=up, columns=options.split_names(columns))
+    for line in json.dumps(_describe(scene), indent=2).splitlines() if as_json else _as_lines(scene):
+        console.say(line)
+
+
+def _describe(scene: Scene) -> dict[str, Any]:
     """The facts as plain values, for JSON. `min` and `max` are file coordinates."""
     axes = [np.asarray(scene.column(axis))[scene.valid] for axis in "xyz"]
     low, high = (np.array([extreme(values) for values in axes], float) for extreme in (np.min, np.max))
@@ -37,8 +54,8 @@ def describe(scene: Scene) -> dict[str, Any]:
     }
 
 
-def as_lines(scene: Scene) -> list[str]:
-    facts = describe(scene)
+def _as_lines(scene: Scene) -> list[str]:
+    facts = _describe(scene)
     extent, invalid = facts["extent"], facts["invalid_rows"]
     shading = "yes" if facts["color"] else "none; intensity instead" if facts["intensity"] else "none"
     table = [

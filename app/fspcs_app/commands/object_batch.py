@@ -2,119 +2,99 @@
 
 from __future__ import annotations
 
-import time
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 import coseg
 from coseg import LabelError, Scene, Source
 from coseg.io import box_files, formats
-from fspcs_app.commands.batch import Batch, Earlier, Labelled, Report, Settings, digest, stranger
-
-if TYPE_CHECKING:
-    from coseg.detector import Detector
+from fspcs_app.commands.batch import Batch, Found, Job
+from fspcs_app.commands.console import Report
+from fspcs_app.commands.earlier import Earlier, copy_files, digest, earlier_boxes
+from fspcs_app.commands.settings import DetectSettings
+from fspcs_app.commands.supports import Labelled
 
 _DETECTOR_SCORE = 0.5
-
-
-@dataclass(frozen=True)
-class DetectSettings(Settings):
-    only: tuple[str, ...] = ()
-    min_score: float | None = None
-    csv: bool = False
-    points: bool = False
 
 
 class SplitBatch(Batch):
     """Segments each scene, and splits its classes. The output is the .json; other files go beside it."""
 
-    VERB = "Searched"
+    VERB, EXPORT = "Searched", "labelcloud"
     settings: DetectSettings
 
     @cached_property
     def _lesson(self) -> str:
-        return digest([], super()._lesson, self.settings.only, self.settings.min_score, box_files.VERSION)
+        only = tuple(self.settings.only or ())
+        return digest([], super()._lesson, only, self.settings.min_score, box_files.VERSION)
 
-    def _earlier_result(self, scene: Scene, output: Path) -> Earlier:
-        run, table = box_files.run_of(output, scene) if output.exists() else "", _table(output)
-        if run is None:
-            raise stranger(output)
-        if self.settings.csv and table.exists() and not (run and box_files.is_table_of(table, output)):
-            raise stranger(table)
-        if self.settings.csv and not table.exists():
-            run = ""
-        if not self.settings.points:
-            return Earlier(run, None)
-        self._inputs.protect(copy := _copy(output, scene))
-        earlier = super()._earlier_result(scene, copy)
-        return Earlier(run if run == earlier.run else "", earlier.labels)
+    def _files(self, scene: Scene, output: Path) -> list[Path]:
+        copy = copy_files(scene, _copy(output, scene)) if self.settings.points else []
+        return [output, *filter(None, [self._table(output)]), *copy]
 
-    def _produce(self, scene: Scene, output: Path, earlier: Earlier, run: str, report: Report) -> str:
-        start = time.perf_counter()
-        labelled, objects = self._find(scene, report)
-        is_wanted = np.isin(objects.classes, self._wanted or objects.classes)
-        objects = objects.where(is_wanted & (objects.scores >= (self.settings.min_score or 0)))
-        if self.settings.points:
-            self._write(scene, _copy(output, scene), labelled, earlier, run, objects.instances)
-        coseg.write_boxes(output, scene, objects, names=labelled.names, run=run)
-        if self.settings.csv:
-            coseg.write_boxes(_table(output), scene, objects, names=labelled.names)
+    def _earlier(self, scene: Scene, output: Path) -> Earlier:
+        boxes = earlier_boxes(scene, output, self._table(output))
+        copy = super()._earlier(scene, _copy(output, scene)) if self.settings.points else boxes
+        return Earlier(boxes.run if boxes.run == copy.run else "", copy.labels)
 
-        classes, counts = np.unique(objects.classes, return_counts=True)
-        parts = [f"{labelled.name(key)}: {count:,}" for key, count in zip(classes, counts, strict=True)]
-        return self._summary(scene, output, parts or ["no objects"], start)
-
-    def _learn(self, report: Report) -> None:
-        classes = self._load(report)
+    def _learn(self, report: Report) -> tuple[int, ...]:
+        """Get the model ready, and return the classes that are wanted."""
+        classes, names = self._load(report), self._supports.names
         spelled = {str(key): key for key in classes}
-        spelled |= {self._names[key].casefold(): key for key in classes if key in self._names}
-        for word in self.settings.only:
+        spelled |= {names[key].casefold(): key for key in classes if key in names}
+        for word in self.settings.only or ():
             if word.casefold() not in spelled:
-                known = ", ".join(self._names.get(key, str(key)) for key in classes)
+                known = ", ".join(names.get(key, str(key)) for key in classes)
                 raise LabelError(f"--only {word}: there is no such class. Use one of {known}.")
-        self._wanted = [spelled[word.casefold()] for word in self.settings.only]
+        return tuple(spelled[word.casefold()] for word in self.settings.only or ()) or classes
 
     def _load(self, report: Report) -> tuple[int, ...]:
-        """Get the model ready, unless it is, and return its classes."""
-        super()._learn(report)
-        assert self._support
-        return self._support.classes
+        return super()._learn(report)
 
-    def _find(self, scene: Scene, report: Report) -> tuple[Labelled, coseg.Objects]:
-        prediction = self._predict(scene, report)
-        labelled = self._with_given(scene, prediction.labels, prediction.confidence)
+    def _find(self, scene: Scene, report: Report) -> Found:
+        labelled, encoded = self._segment(scene, report)
         known = _given_objects(scene, labelled)
-        return labelled, coseg.find_objects(
-            prediction.encoded, labelled.labels, labelled.confidence, known=known
-        )
+        return labelled, coseg.find_objects(encoded, labelled.labels, labelled.confidence, known=known)
+
+    def _write(self, job: Job, found: Found, earlier: Earlier) -> list[str]:
+        scene, (labelled, objects) = job.scene, found
+        assert objects is not None
+        is_wanted = np.isin(objects.classes, self._classes if self.settings.only else objects.classes)
+        objects = objects.where(is_wanted & (objects.scores >= (self.settings.min_score or 0)))
+        if self.settings.points:
+            earlier.refuse_loss(labelled, copy := _copy(job.output, scene))
+            coseg.write_scene(copy, scene, **labelled._asdict(), instances=objects.instances, run=job.run)
+        for path in filter(None, [job.output, self._table(job.output)]):
+            coseg.write_boxes(path, scene, objects, names=labelled.names, run=job.run)
+
+        counts = zip(*np.unique(objects.classes, return_counts=True), strict=True)
+        return [f"{labelled.name(key)}: {count:,}" for key, count in counts] or ["no objects"]
+
+    def _table(self, output: Path) -> Path | None:
+        return output.with_suffix(formats.BOX_TABLE) if self.settings.csv else None
 
 
 class DetectorBatch(SplitBatch):
     """Runs a trained detector. A row belongs to the surest box that holds it."""
 
-    def _check_teachers(self) -> None:
-        if self.settings.supports or self.settings.classes:
+    def _check_supports(self) -> None:
+        if self.settings.support or self.settings.classes:
             raise coseg.CosegError(
                 f"{self.settings.model}: a detector finds the classes it was trained on. "
                 "Leave out --support and --classes."
             )
 
-    @cached_property
-    def _detector(self) -> Detector:
+    def _load(self, report: Report) -> tuple[int, ...]:
         from coseg.detector import Detector
 
         assert self.settings.model
-        return Detector.load(self.settings.model, self.settings.device)
+        self._detector = Detector.load(self.settings.model, self.settings.device)
+        self._supports.add_names(dict(enumerate(self._detector.names, 1)), self.settings.model)
+        return tuple(self._supports.names)
 
-    def _load(self, report: Report) -> tuple[int, ...]:
-        self._names = dict(enumerate(self._detector.names, 1))
-        return tuple(self._names)
-
-    def _find(self, scene: Scene, report: Report) -> tuple[Labelled, coseg.Objects]:
+    def _find(self, scene: Scene, report: Report) -> Found:
         report(0, f"{scene.path.name}: Detecting")
         least = _DETECTOR_SCORE if self.settings.min_score is None else self.settings.min_score
         found = self._detector.detect(scene, min_score=least)
@@ -126,9 +106,11 @@ class DetectorBatch(SplitBatch):
         )
         labels = np.where(scene.valid, np.append(objects.classes, 0)[objects.places()], -1)
         confidence = np.append(objects.scores, 0)[objects.places()]
-        if not self.settings.points:  # the scene's own labels need not be numbered like the detector's
-            return Labelled(labels, confidence, np.full(len(scene), Source.PREDICTED), self._names), objects
-        return self._with_given(scene, labels, confidence), objects
+        if self.settings.points:
+            return self._supports.over(scene, labels, confidence), objects
+        # The scene's own labels need not be numbered like the detector's.
+        sources = np.full(len(scene), Source.PREDICTED)
+        return Labelled(labels, confidence, sources, self._supports.names), objects
 
 
 def batch_for(model: Path | None) -> type[SplitBatch]:
@@ -145,10 +127,6 @@ def _given_objects(scene: Scene, labelled: Labelled) -> coseg.Objects | None:
     labels = np.where(labelled.sources == Source.PREDICTED, -1, labelled.labels)
     instances = coseg.read_instances(scene, labels)
     return None if instances is None else coseg.Objects.fit(scene, labels, instances)
-
-
-def _table(output: Path) -> Path:
-    return output.with_suffix(formats.BOX_TABLE)
 
 
 def _copy(output: Path, scene: Scene) -> Path:

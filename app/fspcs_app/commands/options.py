@@ -3,16 +3,27 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Option
+from typer import Argument, CallbackParam, Option
 
 import coseg
 
-Scenes = Annotated[list[Path], Argument(metavar="SCENE...", help="Point clouds, meshes, or folders of them.")]
+
+def _known(parameter: CallbackParam, value: str | None) -> str | None:
+    """A misspelling is reported once, not for each scene."""
+    coseg.Frame().updated("given", **{str(parameter.name): value})
+    return value
+
+
+Scenes = Annotated[list[Path], Argument(metavar="SCENE", help="Point clouds, meshes, or folders of them.")]
 Out = Annotated[Path, Option(metavar="DIR", help="The folder to write to.")]
 Units = Annotated[
-    str | None, Option(metavar="|".join(coseg.UNITS), help="By default from the file, or guessed.")
+    str | None,
+    Option(metavar="|".join(coseg.UNITS), callback=_known, help="By default from the file, or guessed."),
 ]
-Up = Annotated[str | None, Option(metavar="|".join(coseg.UP_AXES), help="The axis that points up; likewise.")]
+Up = Annotated[
+    str | None,
+    Option(metavar="|".join(coseg.UP_AXES), callback=_known, help="The axis that points up; likewise."),
+]
 Columns = Annotated[
     str | None,
     Option(metavar="NAMES", help="The columns of text, NumPy and .bin files, such as x,y,z,r,g,b."),
@@ -21,16 +32,6 @@ Unlabelled = Annotated[int, Option(metavar="N", help="The label that means not a
 LabelField = Annotated[
     str | None, Option(metavar="NAME", help="The field to take labels from, such as classification.")
 ]
-Supports = Annotated[list[Path] | None, Option(metavar="FILE", help="A scene with labels. Repeat for more.")]
-Classes = Annotated[Path | None, Option(metavar="FILE", help="Classes saved from the app.")]
-Redo = Annotated[bool, Option("--redo", help="Do also the scenes that are already done.")]
-Ray = Annotated[
-    str | None,
-    Option(metavar="[ADDRESS]", help="Use Ray: HOST:PORT or auto for a cluster, or alone for this machine."),
-]
-Workers = Annotated[
-    int | None, Option(metavar="N", min=1, help="Ray workers; by default one per GPU, or per 4 cores.")
-]
 Model = Annotated[Path | None, Option(metavar="FILE", help="Trained weights; by default those that ship.")]
 ImageModel = Annotated[
     str | None, Option(metavar="NAME|FOLDER", help="The image model; by default facebook/dinov2-base.")
@@ -38,7 +39,9 @@ ImageModel = Annotated[
 Quality = Annotated[
     Literal["standard", "high"] | None, Option(help="high looks at more views, and is the default on a GPU.")
 ]
-Device = Annotated[str | None, Option(metavar="NAME", help="cpu or cuda; by default the faster.")]
+Device = Annotated[
+    str | None, Option(metavar="NAME", help="cpu, cuda or cuda:N; by default CUDA if present.")
+]
 Overrides = Annotated[
     list[str] | None, Option("--set", metavar="NAME=VALUE", help="Change a setting. Repeat for more.")
 ]

@@ -1,24 +1,40 @@
 """Running a batch, here or on a cluster, and reporting as it goes."""
 
-from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import coseg
 from fspcs_app.commands import cluster, console
-from fspcs_app.commands.batch import Batch, Outcome, Report, Settings
+from fspcs_app.commands.batch import Batch
+from fspcs_app.commands.naming import plan_outputs
+from fspcs_app.commands.settings import Settings
 
 
-def run_batch(
-    kind: type[Batch], settings: Settings, outputs: dict[Path, Path], ray: str | None, workers: int | None
-) -> None:
-    coseg.Frame().updated("given", settings.units, settings.up)  # a misspelling is reported once
-    if workers and not ray:
+def run_batch(kind: type[Batch], settings: Settings) -> None:
+    if settings.workers and not settings.ray:
         raise coseg.CosegError("--workers needs --ray. Add it, or leave both out.")
-    batch = kind(settings)
+    outputs = plan_outputs(settings.scenes, settings.out, kind.EXPORT)
+    batch = kind(settings, list(outputs))  # also for a cluster, so that a bad support is reported at once
+    with console.following(kind.VERB, len(outputs)) as tally:
+        if settings.ray:
+            for outcome in cluster.process_all(kind, settings, outputs, settings.ray):
+                tally.add(outcome)
+        else:
+            _overlap(batch, outputs, tally)
 
-    def work(report: Report) -> Iterator[Outcome]:
-        if ray:
-            return cluster.process_all(kind, settings, outputs, ray, workers)
-        return (batch.process(path, output, report) for path, output in outputs.items())
 
-    console.follow(kind.VERB, len(outputs), work)
+def _overlap(batch: Batch, outputs: dict[Path, Path], tally: console.Tally) -> None:
+    """While the model works on a scene, the next is read and the last written: three in memory at most.
+
+    The model has this thread, where Ctrl-C arrives. A file that is being written then is finished first.
+    """
+    with ThreadPoolExecutor(1) as reader, ThreadPoolExecutor(1) as writer:
+        readings = (reader.submit(batch.read, path, output) for path, output in outputs.items())
+        reading, writing = next(readings, None), writer.submit(lambda: None)
+        while reading:
+            job = reading.result()
+            reading = next(readings, None)
+            finish = batch.label(job, tally.report)
+            writing.result()
+            writing = writer.submit(lambda finish: tally.add(finish()), finish)
+        writing.result()

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 import coseg
 from coseg import Source
-from coseg.io.export import OBJECT_EXPORTS
+from coseg.io.export import OBJECT_EXPORTS, export_names
 from coseg.io.table import spreadsheet
 from fspcs_app.assist.assistant import Assistant, Proposals, Untaught
 from fspcs_app.assist.jobs import patiently
@@ -30,8 +30,8 @@ class Wanted(BaseModel):
 
 def export_scene(assistant: Assistant, scene: int, folder: Path, wanted: Wanted) -> Path:
     """One file to send, made in `folder`: a zip if the export takes several."""
-    files = _write(assistant, scene, folder / "scene", wanted)
     name = Path(coseg.export_name(assistant.project.catalog[scene].name, wanted.to))
+    files = _write(assistant, scene, folder / "scene" / name, wanted)
     if len(files) == 1 and wanted.to in OBJECT_EXPORTS:
         return files[0]  # labelCloud looks for the scene's own name.
     if len(files) == 1:
@@ -39,7 +39,7 @@ def export_scene(assistant: Assistant, scene: int, folder: Path, wanted: Wanted)
     return Path(shutil.make_archive(str(folder / f"{name.stem}.labelled"), "zip", folder / "scene"))
 
 
-def _write(assistant: Assistant, scene: int, folder: Path, wanted: Wanted) -> list[Path]:
+def _write(assistant: Assistant, scene: int, path: Path, wanted: Wanted) -> list[Path]:
     """Export into an empty folder and list its files. Rows that nobody settled are predicted, or -1."""
     project = assistant.project
     points, classes = project.catalog.load(scene), project.history.classes
@@ -54,11 +54,10 @@ def _write(assistant: Assistant, scene: int, folder: Path, wanted: Wanted) -> li
         labels[rest], sources[rest] = proposals.labels[rest], Source.PREDICTED
         confidence[rest] = proposals.prediction.confidence[rest]
     names = {key: known.name for key, known in classes.items()}
-    path = folder / coseg.export_name(project.catalog[scene].name, wanted.to)
     values = {"labels": labels, "confidence": confidence, "sources": sources}
     objects = _objects(assistant, scene, marks, proposals, wanted)
     coseg.export_scene(path, points, wanted.to, **values, objects=objects, names=names)
-    return [file for file in sorted(folder.rglob("*")) if file.is_file()]
+    return [file for file in sorted(path.parent.rglob("*")) if file.is_file()]
 
 
 def export_dataset(assistant: Assistant, folder: Path, wanted: Wanted) -> Path:
@@ -67,16 +66,18 @@ def export_dataset(assistant: Assistant, folder: Path, wanted: Wanted) -> Path:
     classes = [(key, known.name, known.color) for key, known in project.history.classes.items()]
     scenes, scratch, taken = [("scene", "status", "problem")], folder / "scene", set[str]()
     path = folder / f"{project.folder.name}.zip"
+    entries = project.catalog.entries
+    outputs = export_names((Path(entry.name) for entry in entries.values()), wanted.to)
     with zipfile.ZipFile(path, "w") as archive:
-        for key, entry in project.catalog.entries.items():
+        for key, entry in entries.items():
             status, problem, files = project.status(key), "", []
             try:
                 if status != "new":
-                    files = _write(assistant, key, scratch, wanted)
+                    files = _write(assistant, key, scratch / outputs[Path(entry.name)], wanted)
             except coseg.CosegError as error:
                 problem = str(error)
             names = [file.relative_to(scratch).as_posix() for file in files]
-            # a.las and a.e57 both export as a.ply, and two meshes may name their textures alike.
+            # A mesh names its own textures, and another may name its alike.
             place = "scenes" if taken.isdisjoint(map(str.lower, names)) else f"scenes/{key}"
             taken.update(map(str.lower, names))
             for file, name in zip(files, names, strict=True):
