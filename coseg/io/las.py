@@ -1,7 +1,6 @@
 """LAS, LAZ and COPC, on laspy. Points are unpacked and packed a chunk at a time, so one copy is in memory."""
 
 import copy
-import logging
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,8 +23,6 @@ _LONGEST_RECORD = 65_535
 _OURS = "fspcs"
 # Records that describe where and how the points are stored, which writing them changes.
 _LAYOUT_RECORDS = {("laszip encoded", 22204), ("LASF_Spec", 4), ("copc", 1), ("copc", 1000)}
-
-logging.getLogger("laspy").addHandler(logging.NullHandler())
 
 
 @dataclass(frozen=True)

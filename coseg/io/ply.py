@@ -85,17 +85,14 @@ def save(path: Path, columns: Columns, extras: Extras, notes: Notes) -> None:
 
 def write(file: BinaryIO, vertices: np.ndarray, extras: Extras) -> None:
     """Write (N,) structured rows in the encoding, and with the other elements, of `extras`."""
-    layout = _layout(extras, _vertex_element(extras))
     vertices = _renamed(vertices, lambda name: _escaped(name.encode(errors="surrogateescape")))
     # Lists keep their declaration, and so do a text file's floats, which are held as doubles.
-    declared = {prop.name: prop for prop in layout["vertex"].properties}
+    declared = {prop.name: prop for prop in _layout(extras, _vertex_element(extras))["vertex"].properties}
     kinds = {name: vertices.dtype[name].str[1:] for name in vertices.dtype.names or ()}
     properties = [
         declared[name] if kind in ("O", "f8") and name in declared else PlyProperty(name, kind)
         for name, kind in kinds.items()
     ]
-    vertex = PlyElement("vertex", properties, len(vertices))
-    vertex.data = vertices
     ours = Element("vertex", len(vertices), [str(prop) for prop in properties])
     elements = [ours if element.name == "vertex" else element for element in extras.elements]
 
@@ -107,7 +104,7 @@ def write(file: BinaryIO, vertices: np.ndarray, extras: Extras) -> None:
     file.write(b"end_header\n")
     for element in elements:
         if element is ours:
-            _write_vertices(file, vertex, layout)
+            _write_vertices(file, vertices, _layout(extras, ours))
         file.write(element.data)
 
 
@@ -287,17 +284,19 @@ def _parse_vertices(lines: Iterator[table.Line], extras: Extras, element: Elemen
     return to_rows({name: as_declared(name, values, declared[name]) for name, values in columns})
 
 
-def _write_vertices(file: BinaryIO, vertex: PlyElement, layout: PlyData) -> None:
+def _write_vertices(file: BinaryIO, vertices: np.ndarray, layout: PlyData) -> None:
+    vertex = layout["vertex"]
+    vertex.data = vertices
     if not _has_lists(vertex):
         if layout.text:
             table.write(file, {prop.name: vertex[prop.name] for prop in vertex.properties})
         else:
-            file.write(np.ascontiguousarray(vertex.data, vertex.dtype(layout.byte_order)).view(np.uint8).data)
+            file.write(np.ascontiguousarray(vertices, vertex.dtype(layout.byte_order)).view(np.uint8).data)
     elif layout.text:
-        for row in vertex.data:
+        for row in vertices:
             cells = [str(v) if np.ndim(v) == 0 else " ".join(map(str, [len(v), *v])) for v in row]
             file.write(f"{' '.join(cells)}\n".encode())
     else:
         stream = io.BytesIO()
-        PlyData([vertex], byte_order=layout.byte_order).write(stream)
+        layout.write(stream)
         file.write(stream.getvalue().partition(b"end_header\n")[2])

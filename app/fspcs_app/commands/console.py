@@ -55,16 +55,16 @@ def following(verb: str, total: int) -> Iterator[Tally]:
     from rich import progress
     from rich.console import Console
 
-    console = Console(stderr=True)
+    hidden = not sys.stderr.isatty()
     with progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
         progress.TaskProgressColumn(),
         progress.TimeElapsedColumn(),
-        console=console,
+        console=Console(stderr=True, quiet=hidden),
         transient=True,
         redirect_stdout=sys.stdout.isatty(),
-        disable=not console.is_terminal,
+        disable=hidden,
     ) as bar:
         yield (tally := Tally(bar, total))
     counts = tally.counts
