@@ -13,6 +13,7 @@ from torch import Tensor
 
 from coseg.pointops.dispatch import kernels
 from coseg.pointops.groups import first_members, renumber, voxelize
+from coseg.pointops.neighbours import knn
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +65,7 @@ def nearest(source: Clouds, queries: Clouds, k: int) -> tuple[Tensor, Tensor]:
     """(q, k) distances and rows of the nearest source points. With fewer than k, the last repeats."""
     distances, rows = [], []
     for (start, points), (_, asked) in zip(source, queries, strict=True):
-        distance, index = kernels(points).nearest(points, asked, k)
+        distance, index = knn(points, asked, k)
         distances.append(distance)
         rows.append(start + index)
     return torch.cat(distances), torch.cat(rows)

@@ -4,17 +4,18 @@ Tight boxes keep the search short among coincident points and from far away.
 """
 
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numba
 import numpy as np
 
-_LEAF, _SMALLEST_LEAF = 32, 4
+_LEAF, _SMALLEST_LEAF = 20, 4
 _QUERIES_AT_ONCE = 8192
 
 
 def nearest(points: np.ndarray, queries: np.ndarray, k: int, threads: int) -> tuple[np.ndarray, np.ndarray]:
-    """(q, k) distances, in the points' type, and rows. With fewer than k points, the last repeats."""
-    if k < 1 or (len(queries) and not len(points)):  # numba checks no index
+    """(q, k) distances, in the points' type, and rows."""
+    if not 0 < k <= len(points):  # numba checks no index
         raise ValueError("A search needs at least one point, and one neighbour to find.")
     table, most_nodes = _table(points, 0), 2 * len(points) // _SMALLEST_LEAF + 1
     boxes, links = np.empty((most_nodes, 6)), np.empty((most_nodes, 5), np.int64)
@@ -25,8 +26,8 @@ def nearest(points: np.ndarray, queries: np.ndarray, k: int, threads: int) -> tu
     def answer(start: int) -> None:
         part = slice(start, start + _QUERIES_AT_ONCE)
         asked = table[part] if own else _table(queries[part], start)
-        best, waiting = np.empty((min(k, len(points)), 2)), np.empty((depth + 2, 2))
-        _search(table, boxes, links, asked, best, waiting, np.empty((_LEAF + 1, 2)), distances, rows)
+        best, waiting, near = np.empty(k), np.empty((depth + 2, 2)), np.empty((len(points) + 1, 2))
+        _search(table, boxes, links, asked, best, waiting, near, distances, rows)
 
     starts = range(0, len(queries), _QUERIES_AT_ONCE)
     with ThreadPoolExecutor(threads) as pool:
@@ -36,7 +37,7 @@ def nearest(points: np.ndarray, queries: np.ndarray, k: int, threads: int) -> tu
 
 def _table(points: np.ndarray, start: int) -> np.ndarray:
     """(n, 4) float64: x, y, z and the row, so that a point moves as one piece."""
-    if points.shape[1] > 3 or not np.isfinite(points).all():
+    if points.shape[1] > 3 or not float(np.abs(points).max(initial=0)) < 1e150:  # squares must be finite too
         raise ValueError("A search needs finite points in at most 3 dimensions.")
     table = np.zeros((len(points), 4))
     for axis in range(points.shape[1]):
@@ -101,13 +102,16 @@ def _search(
     distances: np.ndarray,
     rows: np.ndarray,
 ) -> None:
-    """`best`, `waiting` and `near` are scratch: squared distances, each beside a row or a node."""
-    k, one = len(best), np.uint64(1)
+    """Answers in `distances` and `rows`. Three arrays are scratch, and hold squared distances:
+
+    `best` has the k smallest so far, `waiting` has each beside a node, and `near` each beside a point's row.
+    """
+    one = np.uint64(1)
     for query in range(len(asked)):
         x, y, z = asked[query, 0], asked[query, 1], asked[query, 2]
-        for rank in range(k):
-            best[rank, 0], best[rank, 1] = np.inf, 0
-        waiting[0, 0], waiting[0, 1], pending, worst, found = 0, 0, one, np.inf, 0
+        for rank in range(len(best)):
+            best[rank] = np.inf
+        waiting[0, 0], waiting[0, 1], pending, worst, count = 0, 0, one, np.inf, np.uint64(0)
         while pending:
             pending -= one
             if waiting[pending, 0] >= worst:
@@ -128,21 +132,50 @@ def _search(
                 else:
                     node, waiting[pending, 0], waiting[pending, 1] = low + one, max(past, 0) ** 2, low
                 pending += one
-            count = np.uint64(0)
+            earlier = count
             for i in range(np.uint64(links[node, 0]), np.uint64(links[node, 1])):
                 squared = (table[i, 0] - x) ** 2 + (table[i, 1] - y) ** 2 + (table[i, 2] - z) ** 2
                 near[count, 0], near[count, 1] = squared, table[i, 3]
                 count += np.uint64(squared < worst)
-            for i in range(count):
-                squared = near[i, 0]
-                if squared < worst:
-                    place = np.uint64(min(found, k - 1))
-                    while place and best[place - one, 0] > squared:
-                        best[place, 0], best[place, 1] = best[place - one, 0], best[place - one, 1]
-                        place -= one
-                    best[place, 0], best[place, 1] = squared, near[i, 1]
-                    found, worst = found + 1, best[k - 1, 0]
-        own = np.uint64(asked[query, 3])
-        for rank in range(rows.shape[1]):
-            last = min(rank, k - 1)
-            distances[own, rank], rows[own, rank] = np.sqrt(best[last, 0]), best[last, 1]
+            worst = _merge(best, near, earlier, count)
+        _write(best, near, count, distances, rows, np.uint64(asked[query, 3]))
+
+
+@numba.njit(inline="always")
+def _merge(best: np.ndarray, near: np.ndarray, start: Any, end: Any) -> float:
+    """Sorts these distances of `near` into `best`, and returns its last.
+
+    Two at a time, and with no comparison to branch on: wrong guesses would cost more than the work.
+    """
+    near[end, 0] = np.inf
+    for i in range(start, end, np.uint64(2)):
+        first, second = near[i, 0], near[i + np.uint64(1), 0]
+        smaller, larger = min(first, second), max(first, second)
+        one_back, two_back = 0.0, np.inf
+        for rank in range(len(best)):
+            held = best[rank]
+            best[rank] = min(held, min(max(one_back, smaller), max(two_back, larger)))
+            one_back, two_back = held, one_back
+    return best[len(best) - 1]
+
+
+@numba.njit(inline="always")
+def _write(
+    best: np.ndarray, near: np.ndarray, count: Any, distances: np.ndarray, rows: np.ndarray, query: Any
+) -> None:
+    """Gives each of the best distances its point's row. Of points that tie, those met first count."""
+    k, kept = len(best), np.uint64(0)
+    for i in range(count):
+        squared = near[i, 0]
+        near[kept, 0], near[kept, 1] = squared, near[i, 1]
+        kept += np.uint64(squared <= best[k - 1])
+    for rank in range(k):
+        distances[query, rank], rows[query, rank] = np.sqrt(best[rank]), -1
+    for i in range(kept):
+        rank = 0
+        for other in range(k):
+            rank += best[other] < near[i, 0]
+        while rank < k and rows[query, np.uint64(rank)] >= 0:
+            rank += 1
+        if rank < k:
+            rows[query, np.uint64(rank)] = near[i, 1]

@@ -15,7 +15,13 @@ def knn(points: Tensor, queries: Tensor, k: int) -> tuple[Tensor, Tensor]:
 
     With fewer than k points, the last repeats.
     """
-    return kernels(points).nearest(points, queries, k)
+    if len(queries) == 0:
+        return points.new_empty(0, k), points.new_empty(0, k, dtype=torch.long)
+    distances, rows = kernels(points).nearest(points, queries, min(k, len(points)))
+    if k > len(points):
+        ranks = torch.arange(k, device=points.device).clamp(max=len(points) - 1)
+        return distances[:, ranks], rows[:, ranks]
+    return distances, rows
 
 
 @also_on_arrays

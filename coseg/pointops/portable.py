@@ -40,14 +40,12 @@ def _distance_finder(axes: Tensor) -> Callable[[Tensor], Tensor]:
 
 
 def nearest(points: Tensor, queries: Tensor, k: int) -> tuple[Tensor, Tensor]:
-    count = min(k, len(points))
     if len(points) * len(queries) <= _PAIRS_AT_ONCE or len(points) <= _FEW_POINTS:
-        found = [part.topk(count, largest=False) for part in _squared_distances(points, queries)]
+        found = [part.topk(k, largest=False) for part in _squared_distances(points, queries)]
         squared, index = (torch.cat(parts) for parts in zip(*found, strict=True))
     else:
-        squared, index = BoxTree(points).nearest(queries, count, _PAIRS_AT_ONCE)
-    ranks = torch.arange(k, device=points.device).clamp(max=count - 1)
-    return squared[:, ranks].sqrt_().to(points.dtype), index[:, ranks]
+        squared, index = BoxTree(points).nearest(queries, k, _PAIRS_AT_ONCE)
+    return squared.sqrt_().to(points.dtype), index
 
 
 def ball(points: Tensor, queries: Tensor, radius: float, k: int) -> Tensor:
