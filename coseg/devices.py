@@ -47,3 +47,11 @@ def memory_advice(remedy: str = "Close other programs on it, or use --device cpu
         yield
     except torch.OutOfMemoryError as error:
         raise CosegError(f"The GPU's memory is full. {remedy}.") from error
+
+
+def keep_freed_memory() -> None:
+    """Spare every stroke the page faults that would be a fifth of its time.
+
+    glibc returns freed memory to the system until it has seen one large block freed; then it keeps 64 MB.
+    """
+    torch.empty(2**25 - 2**16, dtype=torch.uint8)

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from coseg.cache import EncodingCache
-from coseg.devices import choose_device, memory_advice
+from coseg.devices import choose_device, keep_freed_memory, memory_advice
 from coseg.encoders import Draft, EncodedScene, Progress
 from coseg.errors import CosegError, LabelError
 from coseg.models import open_model
@@ -39,6 +39,7 @@ class Segmenter:
         device: str | torch.device | None = None,
         cache: EncodingCache | None = None,
     ) -> None:
+        keep_freed_memory()
         self.device = choose_device(device)
         self.model = open_model(Path(weights or DEFAULT_WEIGHTS), self.device, image_model, quality)
         self.encoder, self._cache = self.model.encoder, cache

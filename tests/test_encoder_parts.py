@@ -13,7 +13,7 @@ import coseg
 from coseg.devices import CPU
 from coseg.encoders.axes import fit_planes
 from coseg.encoders.superpoints import ward_merge
-from coseg.encoders.views import image_model, linear
+from coseg.encoders.views import image_model, precision
 from coseg.encoders.views.lift import Sightings
 from coseg.encoders.views.render import Discs, render
 
@@ -87,7 +87,9 @@ def test_our_dinov2_is_the_network_that_transformers_has(tmp_path, monkeypatch, 
     for weight in theirs.parameters():
         torch.nn.init.normal_(weight, std=0.3)
     theirs.save_pretrained(tmp_path)
-    monkeypatch.setattr(image_model, "fastest_linear", lambda _: partial(linear.float_linear, torch.float32))
+    monkeypatch.setattr(
+        image_model, "fastest_linear", lambda _: partial(precision.float_linear, torch.float32)
+    )
     images = torch.randn(2, 3, 56, 56)
     ours = image_model.ImageModel(tmp_path, CPU).load()(images).flatten(1, 2)
     torch.testing.assert_close(ours, theirs(images).last_hidden_state[:, -16:], atol=1e-4, rtol=0)
@@ -106,7 +108,7 @@ def test_an_integer_layer_copes_with_channels_and_rows_of_very_different_size():
         torch.nn.Linear(256, 64).weight.detach(),
         torch.ones(256).index_fill(0, torch.arange(3), 50),
     )
-    layer = linear.IntegerLinear(weight, torch.zeros(64))
+    layer = precision.IntegerLinear(weight, torch.zeros(64))
     layer(torch.randn(100, 256) * typical)
     x = torch.randn(2, 20, 256) * typical * torch.logspace(-3, 3, 20)[:, None]
     exact = x @ weight.T

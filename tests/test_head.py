@@ -52,5 +52,8 @@ def test_correlations_do_not_depend_on_the_order_of_prototypes(segmenter, meetin
     prototypes = support.shots[meeting_room.scene.content_hash].prototypes
     order = np.random.default_rng(0).permutation(len(prototypes.slots))
     shuffled = Prototypes(*(getattr(prototypes, field.name)[order] for field in fields(Prototypes)))
-    cues = [Correlator(p, segmenter.device)(dining_room.encoded.superpoints) for p in (prototypes, shuffled)]
+    cues = [
+        Correlator(p, segmenter.device)(dining_room.encoded.superpoints.on(segmenter.device))
+        for p in (prototypes, shuffled)
+    ]
     torch.testing.assert_close(*cues, atol=1e-3, rtol=0)

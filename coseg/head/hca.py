@@ -1,10 +1,14 @@
 """HCA: linear attention over the correlations, across points and then across classes."""
 
+import math
+
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from coseg.head.bpc import Calibration
+from coseg.head.linear import Linear, linear
+
+_LOG2_E = math.log2(math.e)
 
 
 class LinearAttention(nn.Module):
@@ -16,15 +20,26 @@ class LinearAttention(nn.Module):
         self.project = nn.Linear(width, 3 * width)
 
     def forward(self, x: Tensor) -> Tensor:
-        query, key, value = self.project(x).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        query, key = functional.elu(query) + 1, functional.elu(key) + 1
-        length = x.shape[1]
-        if length <= query.shape[-1]:  # few classes: the same sums, in the cheaper order
-            scores = (query[:, :, :, None] * key[:, :, None]).sum(dim=-1, keepdim=True)
-            mixed = (scores * value[:, :, None]).sum(dim=3) / (scores.sum(dim=3) + 1e-6)
-        else:  # means, not sums, which would overflow half precision
-            mixed = query @ (key.mT @ (value / length)) / (query @ key.mean(dim=2)[..., None] + 1e-6 / length)
-        return mixed.transpose(1, 2).flatten(2)
+        length, width = x.shape[1:]
+        if length <= width // self.heads:  # few classes: the same sums, in the cheaper order
+            query, key, value = self._parts(x.transpose(0, 1))
+            scores = torch.stack([(query * one).sum(dim=2, keepdim=True) for one in key])
+            scores = scores / (scores.sum(dim=0) + 1e-6)
+            mixed = scores[0] * value[0]
+            for score, one in zip(scores[1:], value[1:], strict=True):
+                mixed = mixed.addcmul(score, one)
+            return mixed.flatten(1, 2).permute(2, 0, 1)
+        query, key, value = self._parts(x)
+        # Means, not sums, which would overflow half precision.
+        total = key.mean(dim=3)[:, :, None] @ query + 1e-6 / length
+        return (((value / length) @ key.mT @ query) / total).flatten(1, 2).mT
+
+    def _parts(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Three of (a, heads, d, b) from (a, b, width). With the long axis last, every step vectorises."""
+        parts = linear(self.project.weight, x.flatten(0, 1)).add_(self.project.bias[:, None])
+        parts = parts.view(3, self.heads, -1, *x.shape[:2]).movedim(3, 1)
+        query, key = parts[:2].relu() + parts[:2].clamp(max=0).mul_(_LOG2_E).exp2_()  # elu + 1, twice as fast
+        return query, key, parts[2]
 
 
 class SubLayer(nn.Module):
@@ -34,12 +49,12 @@ class SubLayer(nn.Module):
         super().__init__()
         self.attend = nn.Sequential(nn.LayerNorm(width), LinearAttention(width, heads))
         self.mlp = nn.Sequential(
-            nn.LayerNorm(width), nn.Linear(width, hidden), nn.ReLU(), nn.Linear(hidden, width)
+            nn.LayerNorm(width), Linear(width, hidden), nn.ReLU(inplace=True), Linear(hidden, width)
         )
 
     def forward(self, x: Tensor) -> Tensor:
         attended = x + self.attend(x)
-        return x + attended + self.mlp(attended)
+        return self.mlp(attended) + attended + x
 
 
 class HCALayer(nn.Module):
@@ -53,7 +68,7 @@ class HCALayer(nn.Module):
 
     def forward(self, x: Tensor, guidance: Tensor | None) -> Tensor:
         """`guidance` is (points,), from `BasePrototypes`; None leaves the background uncalibrated."""
-        x = self.across_points(x.transpose(0, 1)).transpose(0, 1)
+        x = self.across_points(x.transpose(0, 1).contiguous())
         if guidance is not None:
-            x = torch.cat([self.calibration(x[:, 0], guidance)[:, None], x[:, 1:]], dim=1)
-        return self.across_classes(x)
+            x = torch.cat([self.calibration(x[0], guidance)[None], x[1:]])
+        return self.across_classes(x.transpose(0, 1).contiguous())

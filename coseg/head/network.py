@@ -6,7 +6,6 @@ Every weight is shared between slots, so one set serves any number of classes.
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -16,8 +15,10 @@ from coseg.encoders.geometry import REGIONS, SEAMS
 from coseg.head.bpc import BasePrototypes
 from coseg.head.correlation import CUES, Correlator
 from coseg.head.hca import HCALayer
+from coseg.head.linear import Linear
 from coseg.head.paint import STROKE_CUES, Paint
 from coseg.head.prototypes import Prototypes
+from coseg.pointops import to_tensor
 
 _DIFFUSION_STEPS = 6
 
@@ -37,15 +38,15 @@ class Head(nn.Module):
         self.config, width = config, config.width
         self.base = BasePrototypes(config.base_classes, config.feature_width)
         self.project = nn.Sequential(
-            nn.Linear(CUES + STROKE_CUES + 1, 2 * width), nn.ReLU(), nn.Linear(2 * width, width)
+            Linear(CUES + STROKE_CUES + 1, 2 * width), nn.ReLU(inplace=True), Linear(2 * width, width)
         )
         self.conductance = nn.Sequential(
-            nn.Linear(SEAMS + 1, 16), nn.ReLU(), nn.Linear(16, config.layers + 2)
+            Linear(SEAMS + 1, 16), nn.ReLU(inplace=True), Linear(16, config.layers + 2)
         )
         self.context = nn.ModuleList(LocalContext(width) for _ in range(config.layers + 1))
         self.augment = nn.ModuleList(HCALayer(width, config.heads, 2 * width) for _ in range(config.layers))
         self.decode = nn.Sequential(
-            nn.LayerNorm(width), nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 2)
+            nn.LayerNorm(width), Linear(width, width), nn.ReLU(inplace=True), Linear(width, 2)
         )
         self.confidence = Confidence()
 
@@ -68,25 +69,20 @@ class Head(nn.Module):
 
     def forward(self, scene: Superpoints, correlator: Correlator, paint: Paint | None = None) -> Tensor:
         """(S, 1 + C) logits, background first. `paint` is the scene's own, if it has any."""
-
-        def tensor(values: np.ndarray) -> Tensor:
-            return torch.from_numpy(values).to(self.device)
-
+        graph = scene.on(self.device)
+        neighbours, seams = graph.neighbours, graph.seams
+        regions = [(group, torch.bincount(group).clamp(min=1)[:, None, None]) for group in graph.regions]
         with torch.no_grad():
-            cues = correlator(scene)
-            strokes = tensor(paint.cues) if paint else cues.new_zeros(*cues.shape[:2], STROKE_CUES)
+            cues = correlator(graph)
+            strokes = (
+                to_tensor(paint.cues, self.device) if paint else cues.new_zeros(*cues.shape[:2], STROKE_CUES)
+            )
             is_background = torch.eye(cues.shape[1], 1, device=self.device).expand(len(scene), -1, -1)
-            left_out = self.base.resembling(correlator.features, correlator.membership)
-            guidance = self.base.guidance(tensor(scene.features), left_out)
-        neighbours, regions, seams = (
-            tensor(scene.neighbours).long(),
-            tensor(scene.regions).long(),
-            tensor(scene.seams),
-        )
-        bonds = 2 * tensor(scene.bonds)[..., None] - 1
-        conductance = (self.conductance(torch.cat([seams, bonds], dim=2)).sigmoid() * seams[..., -1:]).unbind(
-            dim=2
-        )
+            guidance = self.base.guidance(
+                graph.features, self.base.resembling(correlator.features, correlator.membership)
+            )
+        links = torch.cat([seams, 2 * graph.bonds[..., None] - 1], dim=2)
+        conductance = self.conductance(links).permute(2, 0, 1).contiguous().sigmoid() * seams[..., -1]
 
         x = self.project(torch.cat([cues, strokes, is_background], dim=2))
         for index, context in enumerate(self.context):
@@ -120,26 +116,28 @@ class LocalContext(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(width)
-        self.own, self.near = nn.Linear(width, width), nn.Linear(width, width, bias=False)
-        self.regions = nn.ModuleList(nn.Linear(width, width, bias=False) for _ in range(REGIONS))
-        self.out = nn.Linear(width, width)
+        self.own, self.near = Linear(width, width), Linear(width, width, bias=False)
+        self.regions = nn.ModuleList(Linear(width, width, bias=False) for _ in range(REGIONS))
+        self.out = Linear(width, width)
 
-    def forward(self, x: Tensor, neighbours: Tensor, conductance: Tensor, regions: Tensor) -> Tensor:
+    def forward(
+        self, x: Tensor, neighbours: Tensor, conductance: Tensor, regions: list[tuple[Tensor, Tensor]]
+    ) -> Tensor:
+        """Each partition in `regions` is its (S,) groups and their (g, 1, 1) sizes."""
         own = self.norm(x)
         weights = conductance / (conductance.sum(dim=1, keepdim=True) + 0.1)
         near = functional.embedding_bag(neighbours, own.flatten(1), mode="sum", per_sample_weights=weights)
         mixed = self.own(own) + self.near(near.view_as(own))
-        for region, linear in zip(regions, self.regions, strict=True):
-            sizes = torch.bincount(region)[:, None, None]
-            means = own.new_zeros(len(sizes), *own.shape[1:]).index_add_(0, region, own) / sizes.clamp(min=1)
-            mixed = mixed + linear(means).index_select(0, region)
-        return x + self.out(mixed.relu())
+        for (region, sizes), linear in zip(regions, self.regions, strict=True):
+            means = own.new_zeros(len(sizes), *own.shape[1:]).index_add_(0, region, own) / sizes
+            mixed += linear(means).index_select(0, region)
+        return x + self.out(mixed.relu_())
 
 
 def _diffuse(logits: Tensor, firmness: Tensor, neighbours: Tensor, conductance: Tensor) -> Tensor:
     """Let (S, slots) logits flow along surfaces, from where they are firm to where they are not."""
     total, anchor = firmness + conductance.sum(dim=1, keepdim=True), firmness * logits
     for _ in range(_DIFFUSION_STEPS):
-        around = logits.index_select(0, neighbours.flatten()).unflatten(0, neighbours.shape)
-        logits = (anchor + (around * conductance[..., None]).sum(dim=1)) / total
+        around = functional.embedding_bag(neighbours, logits, mode="sum", per_sample_weights=conductance)
+        logits = (anchor + around) / total
     return logits

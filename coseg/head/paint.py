@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -110,49 +110,48 @@ class Paint:
         shares_for = np.column_stack([background, self.positive])
         shares_against = np.column_stack([self.positive.sum(axis=1), self.negative])
         cues = np.ones((len(self.scene), shares_for.shape[1], STROKE_CUES), np.float32)
-        nearness: dict[bytes, np.ndarray] = {}  # one slot's paint is often just what is against another
         for slot in range(shares_for.shape[1]):
             inside = self.slots == slot
             for side, (share, sources) in enumerate([(shares_for, inside), (shares_against, ~inside)]):
                 sources = np.flatnonzero(sources & (share[:, slot] > 0))
-                if (key := sources.tobytes()) not in nearness:
-                    nearness[key] = self._nearness(sources)
                 cues[:, slot, side * _SIDE_CUES] = 2 * np.sqrt(share[:, slot])
-                cues[:, slot, side * _SIDE_CUES + 1 : (side + 1) * _SIDE_CUES] = nearness[key]
+                cues[:, slot, side * _SIDE_CUES + 1 : (side + 1) * _SIDE_CUES] = _nearness(
+                    self.scene, sources.tobytes()
+                )
         return cues
 
-    def _nearness(self, sources: np.ndarray) -> np.ndarray:
-        """(S, 15) in 0..2: nearness to these superpoints by air, along surfaces and by object; likeness."""
-        if len(sources) == 0:
-            return np.zeros((1, _SIDE_CUES - 1))
-        scene = self.scene
-        gap, nearest = (values[:, 0] for values in knn(scene.positions[sources], scene.positions, 1))
-        nearest = sources[nearest]
-        offset, path = scene.positions - scene.positions[nearest], geodesic_distance(scene.paths, sources)
-        off_plane = np.abs(np.einsum("ij,ij->i", offset, scene.normals[nearest]))
-        distances = [
-            gap / 0.25,
-            gap / 1.2,
-            path / 0.15,
-            path / 0.6,
-            path / 2.5,
-            off_plane / 0.06,
-            np.abs(offset[:, 2]) / 0.3,
-        ]
-        parallel = np.abs(np.einsum("ij,ij->i", scene.normals, scene.normals[nearest]))
-        look, whole, kind = (
-            np.einsum("ij,ij->i", values, values[nearest])
-            for values in (scene.features, scene.object_features, scene.kinds)
-        )
-        across = geodesic_distance(scene.object_paths, sources)
-        apart = np.linalg.norm(scene.centres - scene.centres[nearest], axis=1)
-        closeness = np.exp(
-            -np.minimum([*distances, across / 0.1, across / 0.5, apart / 0.15, apart / 0.6], 30)
-        )
-        return 2 * np.vstack([closeness[:7], parallel, look, closeness[7:], whole, kind]).T
+
+@lru_cache(maxsize=16)  # most of the paint is as at the last stroke, or is what is against another slot
+def _nearness(scene: Superpoints, painted: bytes) -> np.ndarray:
+    """(S, 15) in 0..2: nearness to some superpoints by air, along surfaces and by object; likeness."""
+    sources = np.frombuffer(painted, np.intp)
+    if len(sources) == 0:
+        return np.zeros((1, _SIDE_CUES - 1))
+    gap, nearest = (values[:, 0] for values in knn(scene.positions[sources], scene.positions, 1))
+    nearest = sources[nearest]
+    offset, path = scene.positions - scene.positions[nearest], geodesic_distance(scene.paths, sources)
+    off_plane = np.abs(np.einsum("ij,ij->i", offset, scene.normals[nearest]))
+    distances = [
+        gap / 0.25,
+        gap / 1.2,
+        path / 0.15,
+        path / 0.6,
+        path / 2.5,
+        off_plane / 0.06,
+        np.abs(offset[:, 2]) / 0.3,
+    ]
+    parallel = np.abs(np.einsum("ij,ij->i", scene.normals, scene.normals[nearest]))
+    look, whole, kind = (
+        np.einsum("ij,ij->i", values, values[nearest])
+        for values in (scene.features, scene.object_features, scene.kinds)
+    )
+    across = geodesic_distance(scene.object_paths, sources)
+    apart = np.linalg.norm(scene.centres - scene.centres[nearest], axis=1)
+    closeness = np.exp(-np.minimum([*distances, across / 0.1, across / 0.5, apart / 0.15, apart / 0.6], 30))
+    return 2 * np.vstack([closeness[:7], parallel, look, closeness[7:], whole, kind], dtype=np.float32).T
 
 
 def _likeness(values: np.ndarray, examples: np.ndarray) -> np.ndarray:
     """(S,) halfway from the mean to the best cosine: one stray dab must not make a whole floor alike."""
-    cosines = dot_products(values, values[examples[:: len(examples) // 100 + 1]])
-    return (cosines.mean(axis=1) + cosines.max(axis=1)) / 2
+    cosines = dot_products(values[examples[:: len(examples) // 100 + 1]], values)
+    return (cosines.mean(axis=0) + cosines.max(axis=0)) / 2

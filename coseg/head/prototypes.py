@@ -3,10 +3,9 @@
 from dataclasses import dataclass, fields
 
 import numpy as np
-import torch
 
 from coseg.encoders import Superpoints
-from coseg.pointops import farthest_points, group_mean, unit_rows
+from coseg.pointops import farthest_points, first_members, group_mean, to_tensor, unit_rows
 
 _MOST_OF_A_REGION = 128
 _MOST = 1200  # pooled prototypes; beyond this, more scenes would only slow every stroke
@@ -14,15 +13,14 @@ _MOST = 1200  # pooled prototypes; beyond this, more scenes would only slow ever
 
 def dot_products(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """(n, m) for (n, D) and (m, D). By torch: NumPy's threads would spin on and halve the head's speed."""
-    return (torch.from_numpy(a) @ torch.from_numpy(b).T).numpy()
+    return (to_tensor(a) @ to_tensor(b).T).numpy()
 
 
 def cluster(positions: np.ndarray, features: np.ndarray, count: int) -> np.ndarray:
     """(n,) cluster of each point: seeds spread out in space, and points join the nearest in features."""
     seeds = farthest_points(positions, count)
-    nearest = (dot_products(features, features[seeds]) - 0.5 * (features[seeds] ** 2).sum(axis=1)).argmax(
-        axis=1
-    )
+    centres = features[seeds]
+    nearest = (dot_products(features, centres) - 0.5 * np.square(centres).sum(axis=1)).argmax(axis=1)
     nearest[seeds] = np.arange(len(seeds))  # no cluster is left empty
     return nearest
 
@@ -68,7 +66,7 @@ class Prototypes:
         columns = (scene.features, scene.object_features, scene.kinds, scene.shapes, scene.colors, weights)
         *looks, shapes, colors, weights = (group_mean(values[used], group, say) for values in columns)
         features, objects, kinds = map(unit_rows, looks)
-        first = used[np.unique(group, return_index=True)[1]]
+        first = used[first_members(group)]
         return cls(
             features, objects, kinds, shapes, colors, slots[first], weights.astype("f4"), painted[first]
         )

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from coseg.encoders.views.linear import Layer, MakeLinear
+from coseg.encoders.views.precision import Layer, MakeLinear
 
 Weights = Callable[[str], Tensor]  # float32, by name
 

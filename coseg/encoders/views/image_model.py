@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from coseg.encoders.views.dinov2 import Dinov2
-from coseg.encoders.views.linear import IntegerLinear, MakeLinear, fastest_linear
+from coseg.encoders.views.precision import IntegerLinear, MakeLinear, fastest_linear
 from coseg.errors import ImageModelError
 
 DEFAULT_IMAGE_MODEL = "facebook/dinov2-base"
