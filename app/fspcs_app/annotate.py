@@ -3,16 +3,17 @@
 import os
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 import coseg
+from fspcs_app.commands.options import Device, ImageModel, Model, Quality, Units, Up
+from fspcs_app.imports import collector_paused
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
-_MODEL, _SERVING = "Model", "Serving a team"
 _INTERRUPTED = 130
 
 
@@ -27,68 +28,37 @@ def annotate(
     demo: Annotated[bool, Option("--demo", help="Open three generated rooms.")] = False,
     project: Annotated[
         Path | None,
-        Option(metavar="DIR", help="Where the work is kept.", show_default="fspcs-project, or fspcs-demo"),
+        Option(metavar="DIR", help="Where the work is kept; by default fspcs-project, or fspcs-demo."),
     ] = None,
     port: Annotated[
-        int | None,
-        Option(
-            min=0, max=65535, metavar="N", help="The port to listen on.", show_default="7860 or the next free"
-        ),
+        int | None, Option(min=0, max=65535, metavar="N", help="By default 7860, or the next free one.")
     ] = None,
     no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
     desktop: Annotated[bool, Option("--desktop", help="Open the app in a window of its own.")] = False,
-    units: Annotated[
-        str | None,
-        Option(metavar="|".join(coseg.UNITS), help="Of the scenes given here.", show_default="guessed"),
-    ] = None,
-    up: Annotated[
-        str | None, Option(metavar="|".join(coseg.UP_AXES), help="Their up axis.", show_default="guessed")
-    ] = None,
-    model: Annotated[
-        Path | None,
-        Option(
-            metavar="FILE", help="Trained weights.", show_default="those that ship", rich_help_panel=_MODEL
-        ),
-    ] = None,
-    image_model: Annotated[
-        str | None, Option(metavar="NAME|FOLDER", help="The encoder's image model.", rich_help_panel=_MODEL)
-    ] = None,
-    quality: Annotated[
-        Literal["standard", "high"] | None,
-        Option(help="high looks at more views.", show_default="high on a GPU", rich_help_panel=_MODEL),
-    ] = None,
-    device: Annotated[
-        str | None,
-        Option(help="cpu, cuda or cuda:N.", show_default="CUDA if present", rich_help_panel=_MODEL),
-    ] = None,
+    units: Units = None,
+    up: Up = None,
+    model: Model = None,
+    image_model: ImageModel = None,
+    quality: Quality = None,
+    device: Device = None,
     cache: Annotated[
-        Path | None,
-        Option(
-            metavar="DIR",
-            help="Where encodings are kept.",
-            show_default="in the project",
-            rich_help_panel=_MODEL,
-        ),
+        Path | None, Option(metavar="DIR", help="Where encodings are kept; by default in the project.")
     ] = None,
-    cache_gb: Annotated[
-        float, Option(min=0, help="The most that they may take.", rich_help_panel=_MODEL)
-    ] = 5,
-    host: Annotated[str, Option(help="The address to listen on.", rich_help_panel=_SERVING)] = "127.0.0.1",
+    cache_gb: Annotated[float, Option(min=0, metavar="N", help="The most that they may take.")] = 5,
+    host: Annotated[str, Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
     logins: Annotated[
-        Path | None, Option(metavar="FILE", help="One name:password a line.", rich_help_panel=_SERVING)
+        Path | None, Option(metavar="FILE", help="For serving a team: one name:password a line.")
     ] = None,
     allow_host: Annotated[
-        list[str] | None,
-        Option(metavar="NAME", help="A name by which people reach the server.", rich_help_panel=_SERVING),
+        list[str] | None, Option(metavar="NAME", help="A name by which that team reaches the server.")
     ] = None,
 ) -> None:
     """Paint a class in one point cloud, and review where the model finds it in the others."""
-    # Imported here so that --help waits for none of it.
-    from fspcs_app import launch
-    from fspcs_app.desktop import find_browser
-    from fspcs_assets import DEMO_SCENES
+    with collector_paused():  # Imported here so that --help waits for none of it.
+        from fspcs_app import launch
+        from fspcs_app.desktop import find_browser
+        from fspcs_assets import DEMO_SCENES
 
-    coseg.Frame().updated("given", units, up)  # A misspelling is reported once, not for each scene.
     if model and not model.is_file():  # The model loads in the background, long after the app is up.
         raise coseg.FileError(f"{model}: there is no such file of weights. Check the path.")
     folder = project or Path("fspcs-demo" if demo else "fspcs-project")
@@ -97,6 +67,7 @@ def annotate(
     files = launch.find_files([*(DEMO_SCENES if demo else []), *(scenes or [])])
     listener = launch.listen(host, port)
 
+    @collector_paused()
     def open_model() -> "coseg.Segmenter":
         encodings = coseg.EncodingCache(cache or folder / "cache", max_bytes=int(cache_gb * 1e9))
         return coseg.Segmenter(

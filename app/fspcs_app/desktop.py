@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import tempfile
 import threading
+import time
 
 from fspcs_app.errors import Refused
 
@@ -44,9 +45,10 @@ def show_window(browser: str, url: str, stop: threading.Event) -> None:
             [browser, *flags, *QUIET_FLAGS], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
         )
         while window.poll() is None:
-            if stop.wait(0.2):
+            if stop.is_set():
                 window.terminate()
                 window.wait()
                 return
-    if window.returncode:
+            time.sleep(0.1)
+    if window.returncode and not stop.is_set():  # Ctrl-C in a terminal reaches the browser too.
         raise Refused(f"{browser}: could not show a window. Run without --desktop and open the address.")

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import errno
-import os
 import signal
 import socket
 import sys
 import threading
+import time
 import webbrowser
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -20,8 +20,10 @@ from fspcs_app.assist.assistant import Assistant
 from fspcs_app.assist.batch import Batch
 from fspcs_app.desktop import show_window
 from fspcs_app.errors import Refused
+from fspcs_app.imports import collector_paused
 from fspcs_app.project import Project
 from fspcs_app.web.guard import Access, is_loopback, read_logins
+from fspcs_app.web.server import create_app
 from fspcs_app.web.workspace import Workspace
 
 DEFAULT_PORTS = range(7860, 7900)
@@ -80,28 +82,27 @@ def open_workspace(
     workspace = Workspace(project, assistant, Batch(assistant), demo, may_open_paths=not shared)
     waiting = list(reversed(files))
 
-    def add_next() -> bool:
+    def add_next() -> None:
         try:
-            project.catalog.add(waiting.pop(), units=units, up=up)
+            entry = project.catalog.add(waiting.pop(), units=units, up=up)
+            workspace.first = workspace.first or entry.id
         except coseg.CosegError as error:
             workspace.faults.append(str(error))
             print(error, file=sys.stderr)
-            return False
         finally:
             workspace.unread = len(waiting)
-        return True
 
     def add_the_rest() -> None:
         # What the page will ask for first is measured on another core while Gradio is being imported.
-        for first in list(project.catalog.entries)[:1]:
+        if first := workspace.first or min(project.catalog.entries, default=None):
             with suppress(coseg.CosegError):
                 project.catalog.widths(first)
         while waiting:
             add_next()
         project.catalog.check_files()
 
-    while waiting and not add_next():
-        pass
+    while waiting and not workspace.first:
+        add_next()
     # A changed scene is refused, but it is put right in the app, so that must still start.
     if files and len(workspace.faults) == len(files) and not project.catalog.problems:
         project.close()
@@ -128,8 +129,9 @@ def serve(
         _start_server(workspace, access, listener)
         if window:
             show_window(window, url, stop)
-        while not window and not stop.wait(0.2):
-            pass
+        # Not `stop.wait`: a signal that came while that holds the event's lock would hang in `stop.set`.
+        while not window and not stop.is_set():
+            time.sleep(0.1)
     finally:
         # The lock is kept, so that no request or job finds the database closed under it.
         workspace.project.database.lock.acquire()
@@ -137,12 +139,11 @@ def serve(
     print("Stopped. Your work is saved.")
 
 
+@collector_paused()
 def _start_server(workspace: Workspace, access: Access, listener: socket.socket) -> None:
-    os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
-    from fspcs_app.web.server import create_app
-
+    # Gradio's lifespan only starts its queue, which the page never uses and which wakes every millisecond.
     config = uvicorn.Config(
-        create_app(workspace, access), log_level="error", ws="none", timeout_keep_alive=60
+        create_app(workspace, access), lifespan="off", log_level="error", ws="none", timeout_keep_alive=60
     )
     threading.Thread(
         target=uvicorn.Server(config).run, args=([listener],), name="server", daemon=True

@@ -5,6 +5,7 @@ import resource
 import shutil
 import signal
 import sys
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from playwright.sync_api import expect
 from stage import POINTS, TABLE, write_stage
 
 from coseg import Source
+from fspcs_app.project import Project
 
 MIDDLE = (410, 390)
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -100,6 +102,15 @@ def test_strokes_wait_out_a_full_disk_and_a_dead_server(tmp_path, stage_server, 
     with Server(tmp_path / "project", *no_model, port=stage_server.port) as server:
         expect(tab.page.locator("#saved")).to_have_text("Saved")
         assert second.sum() > first.sum() and np.array_equal(server.api.labels(), second)
+
+
+def test_the_scene_that_the_command_names_opens_first(tmp_path, open_tab, no_model):
+    (folder := tmp_path / "scans d'été").mkdir()
+    with closing(Project(folder / "mon projet")) as project:
+        project.catalog.add(write_stage(folder / "hier.ply", POINTS[:500]))
+    with Server(project.folder, write_stage(folder / "pièce 2.ply"), *no_model) as server:
+        tab = open_tab(server).settle()
+        expect(tab.page).to_have_title("pièce 2.ply · mon projet · fspcs")
 
 
 def test_a_changed_scene_is_refused_and_a_moved_one_is_found(tmp_path, open_tab, no_model):

@@ -1,8 +1,10 @@
 """The tools and views that rest on the model, driven by mouse and keys."""
 
+import re
+
 import numpy as np
 import pytest
-from driving import Server, Tab, unpack
+from driving import Server, Tab, unpack, wait_until
 from playwright.sync_api import expect
 
 from coseg import Source
@@ -68,6 +70,42 @@ def test_accepting_a_piece_keeps_it_and_says_how(tab, server, points):
     assert np.array_equal(marks["labels"], np.where(rows, 1, before))
     assert np.array_equal(marks["sources"] == Source.ACCEPTED, rows)
     tab.press("Control+z")
+
+
+def test_a_click_accepts_no_proposal_that_came_after_it(tab, server, points):
+    seen, before, held = tab.layer("proposals") == 1, server.api.labels(), []
+    tab.page.route("**/piece?*", lambda route: held.append(route), times=1)
+    row, place = tab.aim(points, seen)
+    tab.press("a").drag(place)
+    server.api.post("classes/1/settings", json={"threshold": 0.001})
+    later = tab.settle().layer("proposals") == 1
+    piece = np.isin(np.arange(len(points)), unpack(server.api.get("scenes/1/piece", row=row))["rows"])
+    piece &= tab.layer("shown") == 1
+    assert (piece & later & ~seen).any()
+    held[0].continue_()
+    wait_until(lambda: tab.read("1") and server.api.labels()[row])
+    assert np.array_equal(server.api.labels() != before, piece & seen)
+    tab.settle().press("Control+z", "Control+z")
+
+
+def test_a_draft_shows_at_once_and_gives_way_when_its_job_ends(tab):
+    """The real job is over too soon to look at, so the server's answers are made to say that it runs."""
+
+    def running(route):
+        route.fulfill(json=route.fetch().json() | {"job": {"title": "Studying", "fraction": 0.4}})
+
+    def as_draft(route):
+        answer = route.fetch()
+        route.fulfill(response=answer, body=answer.body().replace(b'"draft": false', b'"draft":  true'))
+
+    tab.page.route("**/state?*", running)
+    tab.page.route("**/proposals", as_draft)
+    tab.settle()
+    expect(tab.page.locator("#proposed")).to_contain_text(re.compile(r"First look: [1-9]"))
+    expect(tab.page.locator("#job")).to_have_text("Studying 40%")
+    expect(tab.page.locator("#first-look")).to_be_visible()
+    tab.page.unroute_all(behavior="wait")
+    expect(tab.page.locator("#first-look")).to_be_hidden()
 
 
 def test_rejecting_a_piece_counts_against_that_class_alone(tab, server, points):

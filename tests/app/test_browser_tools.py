@@ -22,7 +22,7 @@ def server(tmp_path_factory, stage_file, no_model):
 
 @pytest.fixture(scope="module")
 def shared_tab(chromium, server):
-    tab = Tab(chromium, server.url).settle()
+    tab = Tab(chromium, server.url, reduced_motion="reduce").settle()
     yield tab
     tab.close()
 
@@ -250,7 +250,7 @@ def test_help_lists_the_keys(tab):
 @pytest.mark.parametrize("density", [1.5, 2])
 def test_selection_is_exact_on_a_dense_screen(tab, open_tab, server, density):
     """The rectangle is aimed by the pixels on the screen, not by the viewer's own arithmetic."""
-    dense = open_tab(server, device_scale_factor=density).settle().press("t", "r")
+    dense = open_tab(server, device_scale_factor=density, reduced_motion="reduce").settle().press("t", "r")
     red, green, _ = screenshot(dense).transpose(2, 0, 1)
     ys, xs = np.nonzero((red > 150) & (green < 20))
     dense.drag(np.array([xs.min(), ys.min()]) / density, np.array([xs.max(), ys.max()]) / density)

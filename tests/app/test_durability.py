@@ -31,9 +31,9 @@ def assert_whole(folder):
 
 
 def test_no_acknowledged_edit_is_lost_to_sigkill(tmp_path, stage_file):
-    # Each server is forked from one process that has imported Gradio, which saves two seconds a round.
+    # Each server is forked from one process that has imported Gradio, which saves a second a round.
     processes = multiprocessing.get_context("forkserver")
-    processes.set_forkserver_preload(["fspcs_app.annotate", "fspcs_app.launch", "fspcs_app.web.server"])
+    processes.set_forkserver_preload(["fspcs_app.annotate", "fspcs_app.launch", "gradio"])
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     arguments = [str(stage_file), "--project", str(tmp_path), "--port", str(port), "--no-browser"]

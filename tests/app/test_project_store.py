@@ -170,6 +170,16 @@ def test_labels_follow_the_content_of_a_file(project, tmp_path):
     assert len({entry.name for entry in project.catalog.entries.values()}) == 3
 
 
+@pytest.mark.parametrize("is_added_again", [False, True])
+def test_a_file_saved_again_with_labels_offers_them(project, tmp_path, is_added_again):
+    path = tmp_path / "scene1.ply"
+    write_stage(path, coseg.read_scene(path).coordinates(), label=np.ones(40, "i4"))
+    if is_added_again:
+        project.catalog.add(path)
+    project.catalog.check_files()
+    assert project.catalog[1].facts.label_fields == ("label",) and not project.catalog.problems
+
+
 def test_a_project_folder_can_move_with_its_uploads(project, tmp_path):
     content = io.BytesIO(write_stage(tmp_path / "stage.ply").read_bytes())
     with uploads.kept(project.folder / "uploads", ("../../..\\up:load.ply", content)) as path:

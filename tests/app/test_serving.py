@@ -141,6 +141,22 @@ def test_help_loads_neither_torch_nor_gradio():
     assert "--desktop" in result.stdout and " torch" not in result.stderr and " gradio" not in result.stderr
 
 
+def test_the_first_picture_waits_for_no_model_and_gradio_leaves_nothing_behind(tmp_path, stage_file):
+    (temporary := tmp_path / "temporary").mkdir()
+    meant_for_other_apps = {"GRADIO_ROOT_PATH": "/elsewhere", "GRADIO_MCP_SERVER": "True"}
+    env = os.environ | meant_for_other_apps | {"TMPDIR": str(temporary)}
+    logged = ("sh", "-c", 'exec "$@" 2>"$0"', tmp_path / "imports", sys.executable, "-X", "importtime")
+    with Server(tmp_path / "project", stage_file, env=env, prefix=logged) as server:
+        page = client(server).get("")
+        assert "/viewer/main.js" in page.text and "/elsewhere" not in page.text
+        [icon] = client(server).get("manifest.json").json()["icons"]
+        assert client(server).get(icon["src"]).status_code == 200
+        assert server.api.get("scenes/1/points").status_code == 200
+    imported = {line.split()[-1] for line in (tmp_path / "imports").read_text().splitlines()}
+    assert "gradio" in imported and not imported & {"torch", "numba", "transformers"}
+    assert not list(temporary.iterdir())
+
+
 def test_desktop_shows_the_app_in_a_window_whose_closing_stops_it(tmp_path, stage_file, no_model, chromium):
     window = tmp_path / "browser"
     flags = " ".join(("--headless", "--no-sandbox", "--remote-debugging-port=0", *SOFTWARE_WEBGL))

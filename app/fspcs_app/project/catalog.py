@@ -1,13 +1,15 @@
 """The project's scenes. Labels belong to a scene's content; its path is only where to look."""
 
 import os
+import threading
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 import coseg
-from fspcs_app.errors import Refused
+from fspcs_app.errors import NotSaved, Refused
 from fspcs_app.project.database import Database
 from fspcs_app.project.facts import Facts
 from fspcs_app.project.history import History
@@ -34,6 +36,7 @@ class Catalog:
     def __init__(self, database: Database, history: History, folder: Path) -> None:
         self._database, self._history, self._folder = database, history, folder
         self._loaded: Recent[tuple[int, str, str], coseg.Scene] = Recent(4)
+        self._measuring = threading.Lock()
         self._entries = {
             key: Entry(
                 *(key, digest, rows, name, folder / os.fsdecode(path), stamp),
@@ -101,10 +104,12 @@ class Catalog:
                 known = replace(known, name=self._free_name(path))
             elif known.stamp == _stamp(known.path):
                 return known  # A copy of a scene that is still in its place.
+            if (facts.units, facts.up) == (known.facts.units, known.facts.up):
+                known = replace(known, facts=facts)  # The same points may have gained labels or faces.
             entry = self._store(replace(known, path=path, stamp=stamp, superseded=False))
             self.problems.pop(entry.id, None)
         # The first scene opens at once. A folder of others must not push it out of memory.
-        if len(self._entries) == 1:
+        if not self._loaded:
             self._loaded.put((entry.id, stamp, facts.frame), scene)
         return entry
 
@@ -121,17 +126,25 @@ class Catalog:
         stamp = _stamp(entry.path)
         if not stamp:
             raise self._refuse(entry, _missing(entry))
-        key = (scene, stamp, entry.facts.frame)
-        loaded = self._loaded.get(key)
+        loaded = self._loaded.get((scene, stamp, entry.facts.frame))
         if loaded is None:
-            loaded = self._loaded.put(key, self._read(entry, entry.facts.units, entry.facts.up))
+            loaded = self._read(entry, entry.facts.units, entry.facts.up)
+            self._loaded.put((scene, stamp, str(loaded.frame)), loaded)
+            # The file was saved again with the same points, or this version guesses another frame.
+            recorded = (entry.stamp, entry.facts.frame, entry.facts.working_hash)
+            if (stamp, str(loaded.frame), loaded.working_hash) != recorded:
+                with self._database.lock, suppress(NotSaved):
+                    if self[scene] is entry:
+                        self._store(replace(entry, stamp=stamp, facts=Facts.of(loaded)))
         if self.problems.pop(scene, None):
             self.version += 1
         return loaded
 
     def widths(self, scene: int) -> np.ndarray:
         """(N,) uint8, as `point_widths` gives them."""
-        return point_widths(self.load(scene), self[scene].facts.spacing, self._folder / "widths")
+        loaded = self.load(scene)
+        with self._measuring:  # Whoever asks while they are being measured gets that result.
+            return point_widths(loaded, self[scene].facts.spacing, self._folder / "widths")
 
     def check_files(self) -> None:
         """Note the scenes whose files have gone or changed, reading only those that look it."""

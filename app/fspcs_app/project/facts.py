@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 from pydantic import BaseModel
-from scipy.spatial import KDTree
 
 import coseg
+from coseg.scene import RGB
+from fspcs_app.project.widths import typical_width
 
 SAMPLE_SIZE = 20_000
 
@@ -36,14 +37,10 @@ class Facts(BaseModel, frozen=True):
         chosen = np.random.default_rng(0).choice(rows, min(len(rows), SAMPLE_SIZE), replace=False)
         sample = scene.points[chosen]
         low, high = np.percentile(sample, [0.1, 99.9], axis=0)
-        distinct = np.unique(sample, axis=0)
-        gaps, _ = KDTree(distinct).query(distinct[::8], k=[min(5, len(distinct))])
-        # Scans are surfaces, so gaps shrink with the square root of the number of points.
-        spacing = 1.5 * np.median(gaps) * np.sqrt(len(sample) / len(rows))
         return cls(
             low=low.tolist(),
             high=high.tolist(),
-            spacing=float(spacing) or 0.01,
+            spacing=typical_width(sample, len(rows)),
             ceiling=_ceiling(sample, low, high),
             label_fields=_label_fields(scene),
             working_hash=scene.working_hash,
@@ -73,5 +70,5 @@ def _label_fields(scene: coseg.Scene) -> tuple[str, ...]:
         return ()  # A field that holds no usable labels is no reason to refuse the points.
     if found is None or not (found.labels > 0).any():
         return ()
-    others = [name for name, values in scene.columns.items() if values.dtype.kind in "iu"]
-    return tuple(dict.fromkeys([found.field, *map(str.lower, others)]))
+    whole = [name.lower() for name, values in scene.columns.items() if values.dtype.kind in "iu"]
+    return tuple(dict.fromkeys([found.field, *(name for name in whole if name not in RGB)]))

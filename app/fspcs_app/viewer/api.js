@@ -48,7 +48,7 @@ export async function download(path, query) {
 
 /** @param {string} method @param {string} path @param {Options} [options] */
 async function request(method, path, { query, body, seen = 0 } = {}) {
-  const raw = body instanceof Blob || body instanceof FormData;
+  const raw = body instanceof Uint32Array || body instanceof FormData;
   let response, content;
   try {
     response = await fetch(address(path, query), {
@@ -59,7 +59,7 @@ async function request(method, path, { query, body, seen = 0 } = {}) {
         'X-Seen': String(seen),
         ...(body && !raw && { 'Content-Type': 'application/json' }),
       },
-      body: raw ? body : JSON.stringify(body),
+      body: raw ? /** @type {BodyInit} */ (body) : JSON.stringify(body),
     });
     content = await response.arrayBuffer();
   } catch {
@@ -94,8 +94,12 @@ function decode({ headers, content }) {
   return facts;
 }
 
-/** A request body of uint32 arrays, end to end. @param {...ArrayLike<number>} arrays */
-export const columns = (...arrays) => new Blob(arrays.map((array) => Uint32Array.from(array)));
+/** A request body of uint32 arrays of one length, end to end. @param {...ArrayLike<number>} arrays */
+export function columns(...arrays) {
+  const body = new Uint32Array(arrays.length * arrays[0].length);
+  arrays.forEach((array, index) => body.set(array, index * array.length));
+  return body;
+}
 
 /** @param {number} milliseconds */
 export const pause = (milliseconds) => new Promise((resume) => setTimeout(resume, milliseconds));

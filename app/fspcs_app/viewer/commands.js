@@ -36,7 +36,7 @@ const WITH_OBJECTS = 'With the Objects tool';
  * Only the last group works outside the Annotate view. The keys for objects come before any others.
  * @type {Record<string, Record<string, Command>>}
  */
-export const GROUPS = {
+const GROUPS = {
   Tools: {
     ...Object.fromEntries(
       Object.entries(TOOLS).map(([tool, { name, key }]) => [

@@ -71,8 +71,15 @@ export function iconButton(name, title, onclick, pressed) {
   );
 }
 
-/** @param {string} color */
-export const swatch = (color) => make('i', { class: 'swatch', style: `--color: ${color}` });
+/** @param {string} [color] Without one, the background's pattern. */
+export const swatch = (color) =>
+  make('i', color ? { class: 'swatch', style: `--color: ${color}` } : { class: 'swatch crossed' });
+
+/** Fill a list of choices. @param {string} id @param {{id: number | string, name: string}[]} choices */
+export function setOptions(id, choices) {
+  const pairs = choices.map(({ id, name }) => [String(id), name]);
+  redraw(byId(id), pairs, () => pairs.map(([value, name]) => make('option', { value }, name)));
+}
 
 /** @param {number} value */
 export const number = (value) => value.toLocaleString('en');

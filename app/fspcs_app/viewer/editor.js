@@ -2,11 +2,12 @@
 
 import { get } from './api.js';
 import { byId, toast } from './dom.js';
-import { sent } from './edit/outbox.js';
+import { allAnswered } from './edit/outbox.js';
 import { startPointer } from './edit/pointer.js';
 import { NO_CLIP, state, update, watch } from './store.js';
 import { wireframe } from './view/box.js';
 import { axes, Camera, corners, VIEWS } from './view/camera.js';
+import { COLOR_MODES } from './view/shaders.js';
 import { currentLook, Viewport } from './view/viewport.js';
 
 /** @import { Clip, ColorBy } from './store.js' */
@@ -29,9 +30,12 @@ export function startEditor() {
   viewport = new Viewport(/** @type {HTMLCanvasElement} */ (byId('canvas')), camera, currentLook);
   viewport.addEventListener('draw', drawGuides);
   watch(['cloud', 'sketch'], open);
-  let clipped = false;
-  watch(['cloud', 'sketch', 'clip', 'hidden', 'solo', 'showProposals'], () => (clipped = applyVisibility()));
-  watch(['layers'], () => clipped && applyVisibility());
+  let followsLabels = false;
+  watch(
+    ['cloud', 'sketch', 'clip', 'hidden', 'solo', 'showProposals'],
+    () => (followsLabels = applyVisibility()),
+  );
+  watch(['layers'], () => followsLabels && applyVisibility());
   watch(
     [
       'layers',
@@ -54,9 +58,7 @@ export function startEditor() {
 /** The ways in which this cloud can be coloured. @returns {ColorBy[]} */
 export function colorModes() {
   const { colors, intensity } = (state.cloud ?? state.sketch)?.shape ?? {};
-  /** @type {ColorBy[]} */
-  const modes = ['rgb', 'height', 'intensity', 'label', 'prediction', 'uncertainty'];
-  return modes.filter((mode) => (mode !== 'rgb' || colors) && (mode !== 'intensity' || intensity));
+  return COLOR_MODES.filter((mode) => (mode !== 'rgb' || colors) && (mode !== 'intensity' || intensity));
 }
 
 /** The clip box that takes the ceiling off a closed room. @param {Cloud} cloud @returns {Clip} */
@@ -79,7 +81,7 @@ export function frame(view) {
 export async function showUnsure() {
   const { cloud, scene } = state;
   if (!cloud) return;
-  await sent();
+  await allAnswered();
   const { row } = await get(`scenes/${scene}/unsure`);
   if (cloud !== state.cloud) return;
   if (row === null) return toast('The model has no doubts left in this scene.');

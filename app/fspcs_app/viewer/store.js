@@ -1,6 +1,7 @@
 /** The page's state. Panels watch it; commands and the server change it. */
 
 /** @import { Cloud } from './view/cloud.js' */
+/** @import { COLOR_MODES } from './view/shaders.js' */
 
 /**
  * @typedef {{id: number, name: string, color: string, threshold: number, locked: boolean, countable: boolean, saved: unknown[]}} LabelClass
@@ -33,6 +34,7 @@
  * @typedef {object} Server
  * @property {{title: string, fraction: number} | null} job
  * @property {{total: number, ended: number, state: string, faults: string[]} | null} batch
+ * @property {number | null} firstScene The one that the command named first.
  * @property {number} unread
  * @property {string[]} faults
  * @property {boolean} demo
@@ -56,7 +58,7 @@
  * @property {boolean} [sent] Settled in this tab, and not listed again since.
  * @property {boolean} [gone] Likewise rejected.
  *
- * @typedef {'rgb' | 'height' | 'intensity' | 'label' | 'prediction' | 'uncertainty'} ColorBy
+ * @typedef {typeof COLOR_MODES[number]} ColorBy
  * @typedef {[number, number][]} Clip Per axis, the kept range as fractions of the scene's box.
  */
 
@@ -98,6 +100,8 @@ export const state = {
   layers: 0,
   model: /** @type {'waiting' | 'untaught' | 'ready' | 'failed'} */ ('waiting'),
   modelFault: '',
+  /** Whether the proposals are a first look, made while the model is still studying a scene. */
+  isDraft: false,
   /** The current class's threshold while its slider is held. */
   trial: /** @type {number | null} */ (null),
 
@@ -119,7 +123,7 @@ export const state = {
   /** The places of the chosen objects, in the order they were chosen. */
   chosen: /** @type {number[]} */ ([]),
   /** The chosen object's box while a handle is held. */
-  draft: /** @type {number[] | null} */ (null),
+  heldBox: /** @type {number[] | null} */ (null),
   onlyCurrent: false,
 };
 
@@ -146,6 +150,11 @@ export const layersChanged = () => update({ layers: state.layers + 1 });
 export const currentScene = () => state.project.scenes.find((scene) => scene.id === state.scene);
 /** @param {number} id */
 export const findClass = (id) => state.project.classes.find((known) => known.id === id);
+/** Whether the model has an example of any class. */
+export const isTaught = () =>
+  state.project.classes.some(
+    ({ id, saved }) => saved.length || state.project.scenes.some(({ labelled }) => labelled[id]),
+  );
 
 const preferred = /** @type {Key[]} */ (Object.keys(PREFERENCES));
 watch(preferred, () => localStorage.setItem('fspcs', JSON.stringify(state, preferred)));

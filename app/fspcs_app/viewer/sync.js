@@ -1,12 +1,13 @@
 /** Keeps the page up to date with the server: the project, the open scene, its marks and proposals. */
 
-import { Failure, get, pause, post } from './api.js';
+import { Failure, get, post } from './api.js';
 import { toast } from './dom.js';
 import { previewUnsaved } from './edit/unsaved.js';
-import { currentScene, findClass, layersChanged, state, update, watch } from './store.js';
+import { currentScene, findClass, isTaught, layersChanged, state, update, watch } from './store.js';
 import { Cloud } from './view/cloud.js';
 
 const POLL_MILLISECONDS = 600;
+const RETRY_MILLISECONDS = 200;
 const SKETCH_ABOVE_ROWS = 1_000_000;
 const SKETCH_ROWS = 200_000;
 
@@ -16,18 +17,18 @@ let marksFor = '';
 let answeredEdits = 0;
 /** The revision that the proposals on the screen follow from; -1 if they must be fetched again. */
 let proposalsAt = -1;
+/** The title of the job that was running when they were asked for. */
+let proposalsDuring = '';
+let retrying = 0;
 
-export async function startSync() {
+export function startSync() {
   watch(['scene'], () => {
-    update({ cloud: null, sketch: null, sceneFault: '', model: 'waiting' });
+    update({ cloud: null, sketch: null, sceneFault: '', model: 'waiting', isDraft: false });
     refresh();
   });
   watch(['current'], refresh);
   watch(['trial'], refreshProposals);
-  for (;;) {
-    await pause(POLL_MILLISECONDS);
-    if (!document.hidden) await refresh();
-  }
+  setInterval(() => document.hidden || refresh(), POLL_MILLISECONDS);
 }
 
 /** Fetch whatever has changed. Resolves once the project and the marks are current. */
@@ -39,9 +40,13 @@ export const refresh = oneAtATime(async () => {
     update({ offline: '' });
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
+    // The server that comes back may have another model, or another project.
+    [marksFor, proposalsAt] = ['', -1];
     update({ offline: error.message });
     return;
   }
+  // A draft stands until the job that is finishing it has ended.
+  if (state.isDraft && state.server?.job?.title !== proposalsDuring) proposalsAt = -1;
   fetchProposals();
 });
 
@@ -73,7 +78,10 @@ async function fetchState() {
     currentScene()?.problem,
   ];
   update({ project });
-  if (!currentScene()) update({ scene: project.scenes[0]?.id ?? 0 });
+  if (!currentScene()) {
+    const named = state.project.scenes.find(({ id }) => id === server.firstScene);
+    update({ scene: (named ?? project.scenes[0])?.id ?? 0 });
+  }
   if (hadProblem && !currentScene()?.problem) update({ sceneFault: '' });
   if (isFirst || !hadClasses || (state.current && !findClass(state.current))) {
     update({ current: project.classes[0]?.id ?? 0 });
@@ -129,26 +137,32 @@ async function fetchMarks(cloud = state.cloud) {
   return true;
 }
 
+/** @type {() => Promise<void>} */
 const fetchProposals = oneAtATime(async () => {
   const { cloud, scene, trial, current } = state;
   if (!cloud || proposalsAt >= state.project.revision) return;
   const query = trial === null ? {} : { trial: current, threshold: trial };
   // Claimed before asking, so that an edit made meanwhile can set it back and get another round.
   proposalsAt = Infinity;
+  proposalsDuring = state.server?.job?.title ?? '';
   try {
-    const { revision, proposals, doubt } = await get(`scenes/${scene}/proposals`, { query });
+    const { revision, proposals, doubt, draft = false } = await get(`scenes/${scene}/proposals`, { query });
     proposalsAt = Math.min(proposalsAt, revision);
     if (cloud !== state.cloud) return;
     show(cloud, {
       proposals: proposals ?? new Uint16Array(cloud.count),
       doubt: doubt ?? new Uint8Array(cloud.count),
     });
-    update({ model: proposals ? 'ready' : 'untaught' });
+    update({ model: proposals ? 'ready' : 'untaught', isDraft: draft });
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
     proposalsAt = -1;
     if (cloud !== state.cloud || error.passing) return;
     update(error.pending ? { model: 'waiting' } : { model: 'failed', modelFault: error.message });
+    // Someone who has painted is waiting, and should not also wait for the next poll.
+    clearTimeout(retrying);
+    if (error.pending && isTaught() && !document.hidden)
+      retrying = setTimeout(fetchProposals, RETRY_MILLISECONDS);
   }
 });
 

@@ -17,7 +17,9 @@ from fspcs_app.errors import Refused
 LOCAL_USER = "local"
 
 # Gradio also has routes that upload, proxy and serve files. The page needs none of them.
-_SERVED = re.compile(r"/(|config|theme\.css|manifest\.json|favicon\.ico|(api|viewer|assets|static)/.*)")
+_SERVED = re.compile(
+    r"/(|config|theme\.css|manifest\.json|pwa_icon|favicon\.ico|(api|viewer|assets|static)/.*)"
+)
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'none'"
@@ -62,8 +64,7 @@ class Guard:
                     headers.setdefault("Cache-Control", "no-cache")
             await send(message)
 
-        refusal = None if scope["type"] == "lifespan" else self._refusal(scope)
-        await (refusal or self._app)(scope, receive, send_with_headers)
+        await (self._refusal(scope) or self._app)(scope, receive, send_with_headers)
 
     def _refusal(self, scope: Scope) -> Response | None:
         headers = Headers(scope=scope)
@@ -79,7 +80,7 @@ class Guard:
         if user is None:
             challenge = {"WWW-Authenticate": 'Basic realm="fspcs", charset="UTF-8"'}
             return PlainTextResponse("Log in to use this server.", 401, challenge)
-        if scope["type"] != "http" or not _SERVED.fullmatch(scope["path"]):
+        if not _SERVED.fullmatch(scope["path"]):
             return PlainTextResponse("Not found.", 404)
         scope["state"] = {**scope.get("state", {}), "user": user}
         return None

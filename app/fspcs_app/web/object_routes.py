@@ -7,7 +7,6 @@ from fastapi import APIRouter, Depends, Response
 from pydantic import ValidationError
 
 import coseg
-from coseg.objects import halve
 from fspcs_app.assist.jobs import Pending
 from fspcs_app.assist.objects import all_objects
 from fspcs_app.errors import Refused
@@ -64,6 +63,8 @@ def settle(
     if not points.valid[rows].all():
         raise Refused("Points without coordinates can be in no object.")
     if verb == "split" and len(np.unique(groups)) == 1:
+        from coseg.objects import halve  # It loads torch, which the first picture must not wait for.
+
         groups = halve(points.points[rows])
         if groups.all() or not groups.any():
             raise Refused("There is nowhere to cut this object. Draw round the part to split off.")

@@ -44,6 +44,7 @@ def state(work: Work, request: Request, known: str = "") -> Response:
             "project": overview,
             "job": job and {"title": job.title, "fraction": job.fraction},
             "batch": run and asdict(run),
+            "firstScene": work.first,
             "unread": work.unread,
             "faults": work.faults,
             "demo": work.demo,

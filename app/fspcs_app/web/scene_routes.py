@@ -104,14 +104,15 @@ def proposals(
     """`trial` names a class whose threshold is being tried out."""
     facts = {"revision": work.project.history.revision}
     try:
-        found = work.assistant.propose(scene, {trial: threshold} if trial else None)
+        found = work.assistant.propose(scene, {trial: threshold} if trial else None, or_draft=True)
     except Untaught:
         work.project.proposals.forget(scene)
         work.assistant.encodings.of_scene(scene, Priority.NOW)  # Its progress or failure is news too.
         return packet(facts)
-    if not trial:
+    if not (trial or found.draft):
         later.add_task(_remember, work, found)
-    return packet(facts, proposals=found.labels, doubt=(255 * found.doubt).astype(np.uint8))
+    doubt = (255 * found.doubt).astype(np.uint8)
+    return packet(facts | {"draft": found.draft}, proposals=found.labels, doubt=doubt)
 
 
 def _remember(work: Workspace, found: Proposals) -> None:
@@ -162,16 +163,16 @@ def superpoint(work: Work, scene: int, row: int) -> Response:
 @router.get("/piece")
 def piece(work: Work, scene: int, row: int) -> Response:
     """The connected piece, labelled or proposed, of the class that shows at this row."""
-    found, row = work.assistant.propose(scene), _checked(work, scene, row)
+    found, row = work.assistant.propose(scene, or_draft=True), _checked(work, scene, row)
     shown = found.shown
     if not shown[row]:
         raise Refused("Nothing is labelled or proposed there.")
-    return _rows(found.encoded.connected(shown == shown[row], row))
+    return _rows(found.prediction.encoded.connected(shown == shown[row], row))
 
 
 @router.get("/unsure")
 def unsure(work: Work, scene: int) -> object:
-    return {"row": work.assistant.propose(scene).prediction.most_uncertain_row()}
+    return {"row": work.assistant.propose(scene, or_draft=True).prediction.most_uncertain_row()}
 
 
 @router.post("/samples")

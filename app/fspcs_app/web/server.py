@@ -3,7 +3,6 @@
 import mimetypes
 from pathlib import Path
 
-import gradio as gr
 from fastapi import FastAPI, Request, Response
 from fastapi.staticfiles import StaticFiles
 
@@ -12,6 +11,7 @@ from fspcs_app.assist.jobs import Pending
 from fspcs_app.errors import Conflict, NotSaved
 from fspcs_app.web import object_routes, project_routes, scene_routes
 from fspcs_app.web.guard import Access, Guard
+from fspcs_app.web.page import mount_page
 from fspcs_app.web.wire import as_json
 from fspcs_app.web.workspace import Workspace
 
@@ -31,20 +31,8 @@ def create_app(workspace: Workspace, access: Access) -> FastAPI:
     app.add_exception_handler(CosegError, _explain)
     app.add_exception_handler(Pending, _explain)
     app.add_middleware(Guard, access=access)
-
-    with gr.Blocks(title="fspcs", analytics_enabled=False, fill_width=True) as page:
-        gr.HTML("", js_on_load="import('/viewer/main.js').then((app) => app.start(element));")
-    return gr.mount_gradio_app(
-        app,
-        page,
-        path="/",
-        theme=gr.themes.Base(font=["system-ui"], font_mono=["monospace"]),
-        favicon_path=str(VIEWER / "icon.svg"),
-        footer_links=[],
-        run_history=False,
-        ssr_mode=False,
-        enable_monitoring=False,
-    )
+    mount_page(app, VIEWER / "icon.svg")
+    return app
 
 
 async def _explain(_: Request, error: Exception) -> Response:

@@ -4,9 +4,11 @@ from dataclasses import dataclass, field
 from typing import Annotated
 
 from fastapi import Depends, Header, Request
+from starlette.requests import ClientDisconnect
 
 from fspcs_app.assist.assistant import Assistant
 from fspcs_app.assist.batch import Batch
+from fspcs_app.errors import Refused
 from fspcs_app.project import Project
 from fspcs_app.project.records import Editor
 
@@ -20,6 +22,8 @@ class Workspace:
     batch: Batch
     demo: bool
     may_open_paths: bool
+    first: int | None = None
+    """The scene that a new tab opens: the first that the command named."""
     unread: int = 0
     """Files that are still to be added in the background."""
     faults: list[str] = field(default_factory=list)
@@ -39,7 +43,10 @@ async def _editor(
 
 
 async def _body(request: Request) -> bytes:
-    return await request.body()
+    try:
+        return await request.body()
+    except ClientDisconnect as error:  # A tab that closes in mid-request is no fault of the server's.
+        raise Refused("The request was cut off. Try again.") from error
 
 
 Work = Annotated[Workspace, Depends(_workspace)]

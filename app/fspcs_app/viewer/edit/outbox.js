@@ -18,7 +18,7 @@ addEventListener('beforeunload', (event) => {
 });
 
 /** Resolves when everything made so far has been answered. */
-export const sent = () => queue;
+export const allAnswered = () => queue;
 
 /**
  * Resolves to the server's answer once the page shows its effect, or to null after showing a refusal.
@@ -34,7 +34,7 @@ export async function send(path, options, edit) {
     update({ unsaved: state.unsaved - 1, saveFault: '' });
     return answer;
   });
-  queue = answer;
+  queue = answer.catch(() => {}); // The caller hears of a fault; later edits must still go.
   await answer;
   // The proposals are what the user is waiting for, so they get the processor first.
   if (edit && state.model === 'ready') await Promise.race([refreshProposals(), pause(200)]);

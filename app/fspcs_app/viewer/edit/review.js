@@ -7,11 +7,9 @@ import { Edit } from './unsaved.js';
 
 /** The cloud, if its proposals are in view. Nobody should decide on what they cannot see. */
 export function reviewable() {
-  if (state.showProposals && !['label', 'uncertainty'].includes(state.colorBy)) return state.cloud;
-  update({
-    showProposals: true,
-    colorBy: ['label', 'uncertainty'].includes(state.colorBy) ? 'prediction' : state.colorBy,
-  });
+  const colorBy = ['label', 'uncertainty'].includes(state.colorBy) ? 'prediction' : state.colorBy;
+  if (state.showProposals && colorBy === state.colorBy) return state.cloud;
+  update({ showProposals: true, colorBy });
   toast('The proposals were out of view. Here they are: try again.');
   return null;
 }
@@ -19,11 +17,12 @@ export function reviewable() {
 /**
  * Decide on the proposals among some rows.
  * @param {'accept' | 'reject'} verb @param {Iterable<number>} rows
+ * @param {Uint16Array} [seen] The proposals that the user acted on, if they may have changed since.
  */
-export async function decide(verb, rows) {
+export async function decide(verb, rows, seen) {
   const { cloud } = state;
   if (!cloud) return;
-  const { labels, proposals } = cloud.layers;
+  const [{ labels }, proposals] = [cloud.layers, seen ?? cloud.layers.proposals];
   const open = [...rows].filter((row) => proposals[row] && !labels[row]);
   const edit = new Edit(cloud, verb).add(open, (row) => proposals[row]);
   if (!edit.rows.length)

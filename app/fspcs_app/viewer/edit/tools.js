@@ -4,7 +4,7 @@ import { get } from '../api.js';
 import { toast } from '../dom.js';
 import { pressOnObjects } from '../objects/tool.js';
 import { findClass, state, update } from '../store.js';
-import { discard, save, sent } from './outbox.js';
+import { allAnswered, discard, save } from './outbox.js';
 import { decide, reviewable } from './review.js';
 import { insideOutline, isDrag, underBrush } from './select.js';
 import { Edit } from './unsaved.js';
@@ -174,7 +174,7 @@ function clicked({ cloud, projection, at }, kind, take) {
   const [row, { scene }] = [projection().pick(...at), state];
   const end = async () => {
     if (row < 0) return;
-    await sent();
+    await allAnswered();
     const { rows } = await get(`scenes/${scene}/${kind}`, { query: { row } });
     if (cloud === state.cloud) await take(rows);
   };
@@ -188,18 +188,15 @@ function clicked({ cloud, projection, at }, kind, take) {
  * @returns {Gesture}
  */
 function judge(press, verb) {
-  const lasso = outlined(
-    press,
-    (outline, to) => [...outline, to],
-    (rows) => decide(verb, rows),
-  );
-  const click = clicked(press, 'piece', (rows) => decide(verb, rows));
-  return {
-    ...lasso,
-    end() {
-      return reviewable() && (isDrag(this.outline ?? []) ? lasso.end.call(this) : click.end());
-    },
+  const outline = [press.at];
+  const end = () => {
+    if (!reviewable()) return;
+    if (isDrag(outline)) return decide(verb, insideOutline(press.projection(), outline, state));
+    // New proposals may come while the server looks for the piece, and nobody has judged those.
+    const seen = press.cloud.layers.proposals.slice();
+    return clicked(press, 'piece', (rows) => decide(verb, rows, seen)).end();
   };
+  return { outline, move: (to) => void outline.push(to), end };
 }
 
 /** @param {Press} press @param {Iterable<number>} rows */

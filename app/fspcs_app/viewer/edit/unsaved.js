@@ -9,9 +9,9 @@ import { SOURCES } from '../view/cloud.js';
 /** @type {Set<Edit>} */
 export const unsaved = new Set();
 
-/** @param {Cloud} cloud */
+/** Also on a scene that was left and opened again meanwhile. @param {Cloud} cloud */
 export function previewUnsaved(cloud) {
-  for (const edit of unsaved) if (edit.cloud === cloud) edit.preview(0);
+  for (const edit of unsaved) if (edit.cloud.hash === cloud.hash) edit.preview(cloud, 0);
 }
 
 /** One step of undo on the open scene. A brush adds to it while the button is down. */
@@ -47,15 +47,15 @@ export class Edit {
       this.labels.push(classOf(row));
     }
     if (this.rows.length > start) {
-      this.preview(start);
+      this.preview(this.cloud, start);
       layersChanged();
     }
     return this;
   }
 
-  /** Show the rows from `start` on as `project/edits.py` will leave them. @param {number} start */
-  preview(start) {
-    const { verb, cloud } = this;
+  /** Show the rows from `start` on as `project/edits.py` will leave them. @param {Cloud} cloud @param {number} start */
+  preview(cloud, start) {
+    const { verb } = this;
     const { labels, sources, rejected, proposals } = cloud.layers;
     const source = SOURCES.indexOf(
       { paint: 'painted', reject: 'painted', accept: 'accepted', erase: '' }[verb],

@@ -5,7 +5,7 @@ import { counted, toast } from '../dom.js';
 import { send } from '../edit/outbox.js';
 import { showBox } from '../editor.js';
 import { state } from '../store.js';
-import { choose, chosen, expect, isOpen, listed, listedAt, rowsOf, thingAt } from './list.js';
+import { anticipate, choose, chosen, isOpen, listed, listedAt, rowsOf, thingAt } from './list.js';
 
 /** @import { Query } from '../api.js' */
 /** @import { Thing } from '../store.js' */
@@ -31,7 +31,7 @@ export function decideObjects(verb) {
   const at = all.indexOf(things[0]);
   const next = [...all.slice(at), ...all].find((thing) => isOpen(thing) && !things.includes(thing));
   if (verb === 'accept') accept(things.filter(isOpen));
-  else expect(things, { gone: true }, reject(rowsOf(things)));
+  else anticipate(things, { gone: true }, reject(rowsOf(things)));
   visit(next);
   if (!next) toast('No proposed object is left.');
 }
@@ -45,7 +45,7 @@ export function acceptListed() {
 export function merge() {
   const things = chosen();
   if (things.length < 2) return toast('Shift-click the objects to merge. They take the class of the first.');
-  return expect(
+  return anticipate(
     things,
     { sent: true },
     settle('merge', rowsOf(things), () => things[0].label),
@@ -73,13 +73,13 @@ export function splitOff(rows) {
     () => things[0].label,
     (row) => Number(part.has(row)),
   );
-  return expect(things, { sent: true }, answer);
+  return anticipate(things, { sent: true }, answer);
 }
 
 /** Make an object of the rows, as the current class. @param {number[]} rows */
 export function draw(rows) {
   if (!rows.length) return toast('Nothing of the current class is in there.');
-  return expect(
+  return anticipate(
     [],
     {},
     settle('draw', rows, () => state.current),
@@ -91,12 +91,12 @@ export function draw(rows) {
 export const addRows = (rows) => reshape('extend', {}, {}, rows);
 
 /** Say of some rows of the chosen object that they are not of its class. @param {number[]} rows */
-export const removeRows = (rows) => rows.length && expect([], {}, reject(rows));
+export const removeRows = (rows) => rows.length && anticipate([], {}, reject(rows));
 
 /** @param {Thing[]} things */
 function accept(things) {
   const placeOf = (/** @type {number} */ row) => thingAt(row)?.place ?? 0;
-  if (things.length) expect(things, { sent: true }, settle('accept', rowsOf(things), labelOf, placeOf));
+  if (things.length) anticipate(things, { sent: true }, settle('accept', rowsOf(things), labelOf, placeOf));
 }
 
 /**
@@ -115,7 +115,7 @@ function reshape(verb, effect = {}, query = {}, more = []) {
     () => 0,
     { keep, ...query },
   );
-  return expect(things, { ...effect, sent: true }, answer);
+  return anticipate(things, { ...effect, sent: true }, answer);
 }
 
 /** @param {number} row */
@@ -135,7 +135,7 @@ function settle(verb, rows, label, group = () => 0, query = {}) {
 /** @param {number[]} rows */
 const reject = (rows) => sendRows('edits', { verb: 'reject' }, columns(rows, rows.map(labelOf)));
 
-/** @param {string} route @param {Query} query @param {Blob} body */
+/** @param {string} route @param {Query} query @param {Uint32Array} body */
 function sendRows(route, query, body) {
   const { scene, cloud } = state;
   return send(`scenes/${scene}/${route}`, { query: { ...query, hash: cloud?.hash }, body, seen: listedAt });

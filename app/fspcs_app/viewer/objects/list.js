@@ -19,7 +19,7 @@ export function startObjects() {
     listedFor = '';
     update({ objects: null, chosen: [] });
   });
-  watch(['tool', 'cloud', 'seen', 'model'], fetchObjects);
+  watch(['tool', 'cloud', 'seen', 'model', 'isDraft'], fetchObjects);
   watch(['hidden', 'solo', 'onlyCurrent', 'current'], () => choose(chosen()));
 }
 
@@ -60,7 +60,7 @@ export function rowsOf(things) {
  * @param {Thing[]} things @param {Partial<Thing>} effect @param {Promise<unknown>} answer
  * @param {number} [row] One whose object is then chosen.
  */
-export async function expect(things, effect, answer, row = -1) {
+export async function anticipate(things, effect, answer, row = -1) {
   actions++;
   for (const thing of things) Object.assign(thing, effect);
   update({ objects: state.objects && [...state.objects] });
@@ -70,8 +70,8 @@ export async function expect(things, effect, answer, row = -1) {
 }
 
 export const fetchObjects = oneAtATime(async () => {
-  const [{ cloud, scene, seen, tool, unsaved, model }, before] = [state, actions];
-  const wanted = `${seen} ${model} ${actions}`;
+  const [{ cloud, scene, seen, tool, unsaved, model, isDraft }, before] = [state, actions];
+  const wanted = `${seen} ${model} ${isDraft} ${actions}`;
   if (!cloud || tool !== 'objects' || unsaved || wanted === listedFor) return;
   try {
     const { list, objects } = await get(`scenes/${scene}/objects`);

@@ -18,7 +18,7 @@ const SHAPES = {
 
 export function startOverlay() {
   viewport.addEventListener('draw', draw);
-  watch(['objects', 'chosen', 'draft', 'tool', 'onlyCurrent', 'current'], draw);
+  watch(['objects', 'chosen', 'heldBox', 'tool', 'onlyCurrent', 'current'], draw);
 }
 
 function draw() {
@@ -28,7 +28,7 @@ function draw() {
   const gap = ({ box }) => Math.hypot(...camera.pose.target.map((value, axis) => value - box[axis]));
   const others = (isInUse ? listed() : []).filter((thing) => !picked.includes(thing));
   const near = others.sort((a, b) => gap(a) - gap(b)).slice(0, MOST_BOXES);
-  const boxes = picked.map(({ box }) => state.draft ?? box);
+  const boxes = picked.map(({ box }) => state.heldBox ?? box);
   /** @param {number[]} box */
   const edges = (box) => wireframe(boxCorners(box), lens);
   const grips = (boxes.length === 1 ? handles(boxes[0], lens) : []).map(({ kind, point }) => {

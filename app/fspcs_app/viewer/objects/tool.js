@@ -27,12 +27,12 @@ export function pressOnObjects(press) {
     const end = () => (isDrag(outline) ? lasso(press, outline) : click(press));
     return { outline, move: (to) => void outline.push(to), end };
   }
-  const cancel = () => update({ draft: null });
+  const cancel = () => update({ heldBox: null });
   return {
     move: (to) =>
-      isDrag([press.at, to]) || state.draft ? update({ draft: handle.drag(press.at, to) }) : undefined,
+      isDrag([press.at, to]) || state.heldBox ? update({ heldBox: handle.drag(press.at, to) }) : undefined,
     end() {
-      if (state.draft) adjust(state.draft);
+      if (state.heldBox) adjust(state.heldBox);
       cancel();
     },
     cancel,

@@ -53,7 +53,9 @@ export function startClasses() {
       const id = Number(row.dataset.id);
       const labelled = currentScene()?.labelled[id];
       row.setAttribute('aria-current', String(id === state.current));
-      /** @type {HTMLElement} */ (row.querySelector('.count')).textContent = labelled ? number(labelled) : '';
+      redraw(/** @type {Element} */ (row.querySelector('.count')), labelled ?? 0, () => [
+        labelled ? number(labelled) : '',
+      ]);
     }
   });
 }
@@ -75,7 +77,7 @@ function classRow(known, index) {
         ondblclick: () => editClass(id),
       },
       make('kbd', {}, index < 9 ? String(index + 1) : ''),
-      known ? swatch(known.color) : make('i', { class: 'swatch crossed' }),
+      swatch(known?.color),
       make('span', { class: 'name' }, known?.name ?? 'Background'),
       make('span', { class: 'count', title: 'Labelled points in this scene' }),
     ),

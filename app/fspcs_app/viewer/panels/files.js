@@ -2,7 +2,7 @@
 
 import { download, Failure, get, post } from '../api.js';
 import { byId, counted, make, toast } from '../dom.js';
-import { send, sent } from '../edit/outbox.js';
+import { allAnswered, send } from '../edit/outbox.js';
 import { currentScene, state, update, watch } from '../store.js';
 import { refresh, reloadScene } from '../sync.js';
 import { choice, form, showDialog } from './dialog.js';
@@ -32,7 +32,7 @@ export function startFiles() {
 /** Download once the edits made so far are in. @param {string} path @param {Query} [query] */
 export async function fetchFile(path, query) {
   toast('Preparing the download…');
-  if (!state.saveFault) await sent(); // With a full disk, a download is the way to get work out.
+  if (!state.saveFault) await allAnswered(); // With a full disk, a download is the way to get work out.
   await download(path, query);
   toast('Downloaded.');
 }
@@ -83,7 +83,9 @@ export function showDownloads() {
   );
   const warning = make('p', { hidden: true });
   const warn = async () => {
-    const lost = scene ? await get(`scenes/${scene.id}/lost-fields`, { query: { to: to.value } }) : [];
+    const query = { to: to.value };
+    const lost = scene ? await get(`scenes/${scene.id}/lost-fields`, { query }) : [];
+    if (query.to !== to.value) return;
     warning.hidden = !lost.length;
     warning.textContent = `This format has no room for ${lost.join(', ')}.`;
   };

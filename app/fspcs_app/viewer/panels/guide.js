@@ -3,7 +3,7 @@
 import { post } from '../api.js';
 import { byId, counted, iconButton, make, redraw, toast } from '../dom.js';
 import { send } from '../edit/outbox.js';
-import { currentScene, state, update, watch } from '../store.js';
+import { currentScene, isTaught, state, update, watch } from '../store.js';
 import { reloadScene } from '../sync.js';
 import { showImport, showOpen } from './files.js';
 
@@ -45,7 +45,6 @@ function advice() {
   const example = server?.demo
     ? 'These are three generated rooms. Try “chair”.'
     : 'One example is enough for the model to look for more.';
-  const isPainted = project.scenes.some(({ labelled }) => Object.keys(labelled).length);
   const isStarting = project.revision < 40 && project.scenes.every(({ status }) => status !== 'done');
   return [
     model === 'failed' && {
@@ -66,8 +65,7 @@ function advice() {
       action: ['Name a class', () => byId('new-class').focus()],
     },
     Boolean(first) &&
-      !isPainted &&
-      model !== 'ready' && {
+      !isTaught() && {
         title: 'Paint one example',
         text: `Drag the brush over one ${first.name}; a rough stroke is enough. Right-drag orbits, the wheel zooms.`,
       },

@@ -1,6 +1,6 @@
 /** The bars above and below every view. */
 
-import { all, byId, field, make, percent, redraw, setText } from '../dom.js';
+import { all, byId, field, make, percent, redraw, setOptions, setText } from '../dom.js';
 import { currentScene, state, update, watch } from '../store.js';
 
 /** @import { SceneInfo } from '../store.js' */
@@ -37,8 +37,7 @@ export function startHeader() {
 
 function drawScene() {
   const [{ project }, scene] = [state, currentScene()];
-  const names = project.scenes.map(({ id, name }) => [String(id), name]);
-  redraw(byId('scene'), names, () => names.map(([value, name]) => make('option', { value }, name)));
+  setOptions('scene', project.scenes);
   field('scene').value = String(state.scene);
   byId('scene-picker').hidden = !scene || state.view === 'dataset';
   redraw(byId('scene-status'), [scene?.status, scene?.problem], () => [scene && statusChip(scene)]);

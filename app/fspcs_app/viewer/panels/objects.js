@@ -1,6 +1,18 @@
 /** The list of objects, and the class and box of the chosen one. */
 
-import { all, byId, counted, field, make, number, percent, redraw, setText, swatch } from '../dom.js';
+import {
+  all,
+  byId,
+  counted,
+  field,
+  make,
+  number,
+  percent,
+  redraw,
+  setOptions,
+  setText,
+  swatch,
+} from '../dom.js';
 import { icon } from '../icons.js';
 import { adjust, refit, relabel, visit } from '../objects/actions.js';
 import { chosen, isOpen, listed, nameOf } from '../objects/list.js';
@@ -32,8 +44,11 @@ export function startObjectPanel() {
     byId('annotate').classList.toggle('objects', state.tool === 'objects');
     setText('solid-means', state.tool === 'objects' ? 'Accepted' : 'Labelled');
   });
-  watch(['objects', 'chosen', 'project', 'model', 'hidden', 'solo', 'onlyCurrent', 'current'], drawList);
-  watch(['objects', 'chosen', 'project', 'draft'], drawChosen);
+  watch(
+    ['objects', 'chosen', 'project', 'model', 'isDraft', 'hidden', 'solo', 'onlyCurrent', 'current'],
+    drawList,
+  );
+  watch(['objects', 'chosen', 'project', 'heldBox'], drawChosen);
 }
 
 const numberFields = () => /** @type {HTMLInputElement[]} */ (all('#box input'));
@@ -47,7 +62,9 @@ function drawList() {
     : 'No objects.';
   setText(
     'object-count',
-    state.objects ? count + (why[/** @type {'failed'} */ (state.model)] ?? '') : 'Looking for objects…',
+    state.objects
+      ? count + (why[/** @type {'failed'} */ (state.isDraft ? 'waiting' : state.model)] ?? '')
+      : 'Looking for objects…',
   );
   setText('only-name', `Only ${findClass(state.current)?.name ?? 'the current class'}`);
   setText('accept-objects', `Accept ${open ? `all ${number(open)}` : 'all'}`);
@@ -99,18 +116,16 @@ function objectRow(thing) {
 }
 
 function drawChosen() {
-  const [{ cloud, draft, project }, things] = [state, chosen()];
+  const [{ cloud, heldBox, project }, things] = [state, chosen()];
   byId('box').hidden = things.length !== 1;
   if (!cloud || things.length !== 1) return;
   const [{ label, box, adjusted }] = things;
-  redraw(byId('object-class'), project.classes, () =>
-    project.classes.map(({ id, name }) => make('option', { value: String(id) }, name)),
-  );
+  setOptions('object-class', project.classes);
   field('object-class').value = String(label);
   field('refit').disabled = !adjusted;
   // Millimetres, whatever the file's unit is.
   const digits = Math.max(0, Math.round(3 + Math.log10(Math.abs(cloud.shape.scales[0]))));
-  toShown(cloud, draft ?? box).forEach((value, index) => {
+  toShown(cloud, heldBox ?? box).forEach((value, index) => {
     const input = numberFields()[index];
     if (!input.matches(':focus')) input.value = value.toFixed(index < 3 ? digits : index < 6 ? 3 : 1);
   });

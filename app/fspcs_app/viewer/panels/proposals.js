@@ -4,7 +4,7 @@ import { post } from '../api.js';
 import { all, byId, counted, field, make, percent, redraw, setText } from '../dom.js';
 import { send } from '../edit/outbox.js';
 import { icon } from '../icons.js';
-import { currentScene, findClass, state, update, watch } from '../store.js';
+import { currentScene, findClass, isTaught, state, update, watch } from '../store.js';
 import { refresh } from '../sync.js';
 import { configure } from './classes.js';
 
@@ -24,9 +24,10 @@ export function startProposals() {
   watch(['current', 'scene'], () => update({ trial: null }));
   watch(['project', 'current', 'trial', 'model', 'modelFault', 'server', 'scene', 'showProposals'], draw);
   watch(['project', 'server'], drawBatch);
+  watch(['isDraft'], () => (byId('first-look').hidden = !state.isDraft));
   // Counting takes a pass over the scene, which a stroke should not wait for.
   let counting = 0;
-  watch(['layers', 'current', 'cloud', 'model', 'project'], () => {
+  watch(['layers', 'current', 'cloud', 'model', 'isDraft', 'project'], () => {
     clearTimeout(counting);
     counting = setTimeout(drawCount, 60);
   });
@@ -48,28 +49,24 @@ function draw() {
 }
 
 function drawCount() {
-  const { cloud, model, current } = state;
+  const { cloud, model, current, isDraft } = state;
   const known = findClass(current);
   const count =
-    cloud?.rowsWhere(
-      (row) => cloud.layers.proposals[row] && (!known || cloud.layers.proposals[row] === current),
-    ).length ?? 0;
+    cloud?.layers.proposals.reduce((sum, id) => sum + Number(known ? id === current : id > 0), 0) ?? 0;
   setText(
     'proposed',
     {
       waiting: cloud ? 'The model is studying the scene.' : 'No scene is open.',
       untaught: 'Paint a class and they appear.',
       failed: 'The model is not available.',
-      ready: `${counted(count, 'point')} proposed${known ? ` as ${known.name}` : ''}`,
+      ready: `${isDraft ? 'First look: ' : ''}${counted(count, 'point')} proposed${known ? ` as ${known.name}` : ''}`,
     }[model],
   );
 }
 
 function drawBatch() {
   const run = state.server?.batch;
-  const taught = state.project.classes.some(
-    ({ id, saved }) => saved.length || state.project.scenes.some(({ labelled }) => labelled[id]),
-  );
+  const taught = isTaught();
   const cancel = () => post('batch/cancel').then(refresh);
   const start = () => send('batch/start');
   for (const holder of all('.batch')) {

@@ -1,13 +1,14 @@
 /** The paper's uniform and biased samplers side by side, to show what density gives away. */
 
 import { columns, Failure, pause, post } from '../api.js';
-import { all, byId, field, fill, make, number, percent, redraw, setText } from '../dom.js';
+import { all, byId, field, fill, make, number, percent, setOptions, setText } from '../dom.js';
 import { openClip } from '../editor.js';
 import { findClass, NO_CLIP, state, update, watch } from '../store.js';
 import { Camera, corners, VIEWS } from '../view/camera.js';
 import { currentLook, Viewport } from '../view/viewport.js';
 
 /** @import { Cloud } from '../view/cloud.js' */
+/** @import { Look } from '../view/renderer.js' */
 /** @typedef {{sampler: string, size: number, share: number, density_ratio: number | null, density_iou: number}} Measures */
 /** @typedef {{viewport: Viewport, caption: HTMLElement, note: HTMLElement}} Pane */
 
@@ -24,6 +25,7 @@ let round = 0;
 
 export function startSampling() {
   const neutral = () => (state.theme === 'dark' ? '#626a77' : '#9aa2af');
+  /** @returns {Look} */
   const look = () => ({
     ...currentLook(),
     colorBy: 'label',
@@ -65,7 +67,7 @@ export function startSampling() {
   );
   watch(['cloud'], () => (block = null));
   watch(['view', 'cloud'], () => setBlock(block));
-  watch(['current', 'model'], sample);
+  watch(['current', 'model', 'isDraft'], sample);
   watch(
     ['theme', 'layers'],
     () =>
@@ -73,10 +75,7 @@ export function startSampling() {
       [plan, ...panes.map((pane) => pane.viewport)].forEach((each) => each.redraw()),
   );
   watch(['project', 'current'], () => {
-    const { classes } = state.project;
-    redraw(byId('sampled-class'), classes, () =>
-      classes.map(({ id, name }) => make('option', { value: String(id) }, name)),
-    );
+    setOptions('sampled-class', state.project.classes);
     field('sampled-class').value = String(sampledClass()?.id);
   });
 }

@@ -1,6 +1,6 @@
 /** The rail of tools, and the options of the current one. */
 
-import { byId, field, fill, make, setText, swatch } from '../dom.js';
+import { byId, field, make, redraw, setText, swatch } from '../dom.js';
 import { TOOLS } from '../edit/tools.js';
 import { icon } from '../icons.js';
 import { findClass, state, update, watch } from '../store.js';
@@ -48,11 +48,7 @@ function drawOptions() {
   byId('legend').style.setProperty('--color', known?.color ?? 'var(--quiet)');
   setText('tool-name', name);
   byId('ink').hidden = !inks || !state.project.classes.length;
-  fill(
-    byId('ink'),
-    known ? swatch(known.color) : make('i', { class: 'swatch crossed' }),
-    make('span', {}, known?.name ?? 'Background'),
-  );
+  redraw(byId('ink'), [known], () => [swatch(known?.color), make('span', {}, known?.name ?? 'Background')]);
   byId('size-option').hidden = !options.includes('size');
   byId('depth-option').hidden = byId('through').hidden = !options.includes('depth');
   setText('size-value', `${2 * brushSize} px`);

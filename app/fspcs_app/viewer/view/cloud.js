@@ -130,7 +130,7 @@ export class Cloud {
    */
   outline(box) {
     const step = Math.ceil(this.count / 4000);
-    const some = this.rowsWhere((row) => row % step === 0).map((row) => this.position(row));
+    const some = Array.from({ length: this.count / step }, (_, index) => this.position(index * step));
     const inside = some.filter((point) =>
       point.every((value, axis) => value >= box[0][axis] && value <= box[1][axis]),
     );

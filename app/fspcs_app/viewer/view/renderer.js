@@ -2,12 +2,13 @@
 
 import { COLOR, COLOR_MODES, PLACE, TEXTURE_WIDTH } from './shaders.js';
 
+/** @import { ColorBy } from '../store.js' */
 /** @import { Lens } from './camera.js' */
 /** @import { Cloud } from './cloud.js' */
 
 /**
  * @typedef {object} Look
- * @property {string} colorBy
+ * @property {ColorBy} colorBy
  * @property {boolean} shading
  * @property {boolean} showProposals
  * @property {number} pointSize A multiple of the cloud's spacing.

@@ -9,7 +9,14 @@ export const TEXTURE_WIDTH = 4096;
 /** In CSS pixels. Selection uses the same limits, so that it sees the surfaces that are drawn. */
 export const SMALLEST_POINT = 1.5;
 export const LARGEST_POINT = 64;
-export const COLOR_MODES = ['rgb', 'height', 'intensity', 'label', 'prediction', 'uncertainty'];
+export const COLOR_MODES = /** @type {const} */ ([
+  'rgb',
+  'height',
+  'intensity',
+  'label',
+  'prediction',
+  'uncertainty',
+]);
 
 const HEADER = `#version 300 es
 precision highp float;

@@ -50,6 +50,7 @@ export class Viewport extends EventTarget {
   /** How many points this machine can draw while the camera moves. */
   #budget = LEAST_STEP;
   #lastMovingFrame = 0;
+  #hasMoved = false;
 
   /** @param {HTMLCanvasElement} canvas @param {Camera} camera @param {() => Look} look */
   constructor(canvas, camera, look) {
@@ -97,6 +98,7 @@ export class Viewport extends EventTarget {
   /** @param {Cloud | null} cloud */
   show(cloud) {
     this.cloud = cloud;
+    this.#projected = null;
     if (cloud)
       this.camera.reach =
         Math.hypot(...cloud.shape.high.map((high, axis) => high - cloud.shape.low[axis])) || 1;
@@ -136,6 +138,7 @@ export class Viewport extends EventTarget {
   }
 
   #move() {
+    this.#hasMoved = true;
     clearTimeout(this.#settling);
     this.#settling = setTimeout(() => {
       this.#settling = this.#lastMovingFrame = 0;
@@ -154,13 +157,14 @@ export class Viewport extends EventTarget {
     if (!gl) throw new Error('This browser has no WebGL2. Turn on hardware acceleration, or use another.');
     if (gl.isContextLost()) return;
 
-    if (this.isMoving) {
+    if (this.isMoving && this.#hasMoved) {
       const wasSlow = time - this.#lastMovingFrame > SLOW_FRAME_MILLISECONDS;
       const tried = Math.min(this.#budget, cloud.count);
       if (this.#lastMovingFrame)
         this.#budget = Math.round(Math.max(LEAST_BUDGET, tried * (wasSlow ? 0.7 : 1.15)));
       this.#lastMovingFrame = time;
     }
+    this.#hasMoved = false;
     this.#renderer ??= new Renderer(gl);
     const budget = this.#lastMovingFrame ? this.#budget : Infinity;
     if (!this.#renderer.draw(cloud, lens, this.look(), budget, Math.max(this.#budget, LEAST_STEP)))
