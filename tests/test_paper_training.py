@@ -173,6 +173,11 @@ def test_a_finished_run_is_kept_and_a_backbone_serves_only_its_own_fold(tmp_path
         assert scores.shape[1] == 1 + count and (scores.std(axis=0) > 0).all()
 
 
+def test_a_detectors_configuration_is_named_as_such(tmp_path, toy_data):
+    with pytest.raises(coseg.CosegError, match="holds blocks, and the configuration is a detector's"):
+        succeed("train", "fs-generated", "--data", toy_data, "--out", tmp_path)
+
+
 def test_a_run_stopped_in_each_stage_ends_on_the_same_bits(tmp_path, train, toy_data):
     changes = ["pretraining.schedule.epochs=2", "episodic={episodes = 4, schedule.epochs = 2}"]
     values = settings.overridden(settings.load(train[1]), [*changes, "backbone.drop_path=0.3"])

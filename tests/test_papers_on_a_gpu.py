@@ -131,6 +131,14 @@ def test_a_detector_finds_the_boxes_of_the_cpu(gpu, tmp_path, method):
     np.testing.assert_allclose(found, expected, atol=1e-3)
 
 
+def test_a_detector_says_that_memory_ran_out(gpu, limit_memory):
+    detector = tiny_detector()
+    detector = Detector(detector.network.to(gpu), detector.names, detector.examples)
+    limit_memory(10_000)
+    with pytest.raises(coseg.CosegError, match="memory is full"):
+        detector.detect(coseg.Scene.from_arrays(box_room(0).points))
+
+
 def test_primitives_are_those_of_the_cpu(gpu, tmp_path, monkeypatch):
     monkeypatch.setattr("coseg.detector.primitives._PASSES", 4)
     tiny_detector().checkpoint().save(weights := tmp_path / "detector.safetensors")
@@ -180,7 +188,5 @@ def test_a_run_is_trained_taken_up_and_scored(gpu, task, tmp_path):
 def test_training_says_in_one_line_that_memory_ran_out(gpu, limit_memory, task, tmp_path):
     data, values, *_ = task
     limit_memory(50_000)
-    with pytest.raises(
-        coseg.CosegError, match=r"^The device is out of memory\. Train into a new --out with .*\.$"
-    ):
+    with pytest.raises(coseg.CosegError, match=r"memory is full\. Train into a new --out with"):
         list(prepared.task_of(data).train(values, data, tmp_path / "run", str(gpu)))

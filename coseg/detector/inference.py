@@ -14,7 +14,7 @@ from coseg.detector.config import NetworkConfig
 from coseg.detector.network import Network
 from coseg.detector.prototypes import Examples, class_tokens
 from coseg.detector.selection import Candidates, select, suppress
-from coseg.devices import choose_device
+from coseg.devices import choose_device, memory_advice
 from coseg.pointops import voxelize
 from coseg.scene import Scene
 
@@ -85,6 +85,7 @@ class Detector:
                 yield rooms.Piece.of(points[rows], bounds)
 
     @torch.no_grad()
+    @memory_advice()
     def candidates(self, points: np.ndarray) -> Candidates:
         """The paper's detections among (`config.points`, 3) shuffled points, posed as in training."""
         proposals = self.network.propose(torch.tensor(points[None], device=self.device))

@@ -9,6 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from coseg.detector.inference import Detector
+from coseg.devices import memory_advice
 from coseg.errors import CosegError
 from coseg.objects import Objects, box_contains
 from coseg.pointops import group_mean, knn
@@ -56,6 +57,7 @@ def find_primitives(
 
 
 @torch.no_grad()
+@memory_advice()
 def _probe(detector: Detector, scene: Scene) -> tuple[np.ndarray, ...]:
     """(n, 3) distinct places of seeds; (n,) their heights, and the nearest prototype's cosine and index."""
     bank, rng = detector.network.voting.bank, np.random.default_rng(0)
@@ -83,6 +85,7 @@ def dbscan(points: np.ndarray, radius: float, fewest: int) -> np.ndarray:
 
     A core point has `fewest` points within the radius, itself included.
     """
+    # Every pair within the radius, which `knn` cannot give.
     first, second = KDTree(points).query_pairs(radius, output_type="ndarray").T
     first, second = np.append(first, second), np.append(second, first)
     core = np.bincount(first, minlength=len(points)) + 1 >= fewest

@@ -137,8 +137,11 @@ class PaperModel:
         """(n, C) of each class against its own background. The classes go through the head N at a time."""
         network, rows, ways = self.network, np.concatenate(blocks), self.network.setting.ways
         classes, backgrounds = lesson.prototypes
-        points, features = (to_tensor(x[rows], network.device) for x in (graph.positions, graph.features))
-        queries = Clouds(points, [len(block) for block in blocks])
+        held = graph.on(network.device)
+        queries, features = (
+            Clouds(held.positions[rows], [len(block) for block in blocks]),
+            held.features[rows],
+        )
         members = torch.eye(ways, device=network.device).repeat_interleave(classes.shape[1], dim=0)
         columns = []
         for first in range(0, len(classes), ways):

@@ -9,7 +9,6 @@ from datetime import timedelta
 import torch
 from torch import distributed
 
-from coseg import CosegError
 from coseg.devices import choose_device
 
 
@@ -29,15 +28,6 @@ class Team:
     def wait(self) -> None:
         if self.size > 1:
             distributed.barrier()
-
-
-@contextmanager
-def memory_advice(remedy: str) -> Iterator[None]:
-    """Turn a lack of device memory into one line, for work that cannot go on in smaller batches."""
-    try:
-        yield
-    except torch.OutOfMemoryError as error:
-        raise CosegError(f"The device is out of memory. {remedy}") from error
 
 
 @contextmanager

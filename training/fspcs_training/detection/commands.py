@@ -13,19 +13,20 @@ from coseg import CosegError, FileError
 from coseg.checkpoint import open_checkpoint
 from coseg.detector import CONFIGURATION, Detector
 from coseg.detector.network import Network
+from coseg.devices import memory_advice
 from fspcs_training import prepared
 from fspcs_training.detection.dataset import Batches, Dataset, training_labels
 from fspcs_training.detection.episodes import EpisodicLoss
 from fspcs_training.detection.evaluation import THRESHOLDS, class_scores, mean_scores
 from fspcs_training.detection.examples import as_detector
 from fspcs_training.detection.recipe import Recipe
-from fspcs_training.processes import join_team, memory_advice
+from fspcs_training.processes import join_team
 from fspcs_training.settings import Settings, checked
 from fspcs_training.trainer import Job, fit
 
 _VERSION = 1  # of results.json
 DETECTOR, RESULTS = "detector.safetensors", "results.json"
-_NEEDS_LESS = "Train into a new --out with half the batch and twice the schedule.batches_per_step."
+_NEEDS_LESS = "Train into a new --out with half the batch and twice the schedule.batches_per_step"
 
 
 class _Evaluation(Settings, frozen=True):

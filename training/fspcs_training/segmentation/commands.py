@@ -8,9 +8,11 @@ from typing import Any
 
 import torch
 
+from coseg import CosegError
+from coseg.devices import memory_advice
 from coseg.models.paper_network import PaperNetwork, Setting
 from fspcs_training.prepared import require_empty
-from fspcs_training.processes import join_team, memory_advice
+from fspcs_training.processes import join_team
 from fspcs_training.segmentation.blocks import Blocks
 from fspcs_training.segmentation.episodes import Augmentation, Sampler
 from fspcs_training.segmentation.episodic import Episodic, episodic_job, split_classes
@@ -20,7 +22,7 @@ from fspcs_training.settings import checked
 from fspcs_training.trainer import BEST, LAST, fit
 
 __all__ = ["evaluate", "train"]
-_NEEDS_LESS = "Train into a new --out with fewer --points, --shots or pretraining.blocks_per_batch."
+_NEEDS_LESS = "Train into a new --out with fewer --points, --shots or pretraining.blocks_per_batch"
 
 
 class Training(Setting, frozen=True):
@@ -33,6 +35,10 @@ class Training(Setting, frozen=True):
 
 
 def train(values: Mapping[str, Any], data: Path, out: Path, device: str | None) -> Iterator[str]:
+    if "network" in values:
+        raise CosegError(
+            f"{data}: holds blocks, and the configuration is a detector's. Give s3dis, scannet or reduced."
+        )
     config, blocks = checked(Training, values), Blocks.open(data)
     setting = Setting(**config.model_dump(include=set(Setting.model_fields)))
     sampler = Sampler(blocks, setting, config.augmentation)

@@ -9,11 +9,10 @@ from pydantic import NonNegativeInt, PositiveInt
 
 import coseg
 from coseg.checkpoint import configuration_of, open_checkpoint
-from coseg.devices import choose_device
+from coseg.devices import choose_device, memory_advice
 from coseg.io.atomic import atomic_write
 from coseg.models.paper_network import PaperNetwork, Setting
 from fspcs_training.prepared import require_empty, write_json
-from fspcs_training.processes import memory_advice
 from fspcs_training.progress import counted
 from fspcs_training.segmentation.blocks import Blocks
 from fspcs_training.segmentation.episodes import Drawn, Sample, Sampler, truth_of
@@ -46,7 +45,7 @@ def evaluate(
     shown, pictures = set(np.linspace(0, len(episodes) - 1, test.pictures).round()), {}
     for number, episode in enumerate(counted(episodes, "Testing")):
         drawn = sampler.draw(episode)
-        with memory_advice("Give fewer --points, or --device cpu."):
+        with memory_advice("Give fewer --points, or --device cpu"):
             found = predict(drawn)
         overlaps.add(drawn.classes, truth_of(drawn), found)
         if number in shown:
