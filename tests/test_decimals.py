@@ -1,6 +1,7 @@
 """The fast parser of text gives what `float` gives, or declines."""
 
 import io
+from decimal import Decimal
 
 import numpy as np
 import pytest
@@ -19,6 +20,20 @@ def test_numbers_are_those_of_float_to_the_bit(rows, gap):
     content = "\r\n".join(map(gap.join, rows)).encode()
     columns = decimals.read_columns(io.BytesIO(content), 2, None if " " in gap else gap)
     assert np.column_stack(columns).tobytes() == np.array([[*map(float, row)] for row in rows]).tobytes()
+
+
+@pytest.mark.parametrize("spelling", ["%r", "%.17g", "%.18g", "%.12f"])
+def test_long_numbers_are_rounded_as_float_does(spelling):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=5000) * 10.0 ** rng.integers(-1, 7, 5000)
+    powers = 2.0 ** np.arange(-12, 60)
+    values = np.concatenate([values, powers, np.nextafter(powers, 0), [0]])
+    words = [spelling % value for value in values.tolist()]
+    words += [
+        f"{Decimal(value) + Decimal(np.spacing(value)) / 2:.18g}" for value in values[:5000]
+    ]  # near ties
+    [found] = decimals.read_columns(io.BytesIO("\n".join(words).encode()), 1)
+    assert found.tolist() == [*map(float, words)]
 
 
 def test_rows_over_many_blocks_stop_at_their_count():

@@ -1,8 +1,7 @@
 """Lines of plain decimal numbers, parsed eight digits at a time by integer arithmetic on whole arrays.
 
-It gives what `float` gives, several times faster than `np.loadtxt`: up to 15 digits make an exact double,
-as does their power of ten, so the one division rounds correctly. It takes only a file that is regular
-throughout. Any other is left to `table.parse`, which also says what is wrong with it.
+It gives what `float` gives, to the bit, several times faster than `np.loadtxt`. It takes only a file that is
+regular throughout. Any other is left to `table.parse`, which also says what is wrong with it.
 """
 
 import os
@@ -16,8 +15,10 @@ import numpy as np
 from coseg.io.columns import as_declared
 
 _WORD, _BLOCK = 8, 2**18  # bytes
-_MARGIN = b"\n" * 2 * _WORD
+_SHORT, _LONG = 15, 22  # characters whose digits always make an exact double; whose power of ten does
+_MARGIN = b"\n" * 3 * _WORD
 _ZEROS, _POINT = np.uint64(int.from_bytes(b"0" * _WORD)), ord(".") ^ ord("0")
+_FIVES = 5 ** np.arange(_LONG, dtype=np.int64)
 _LAST_BYTES = np.array([2**64 - 2 ** (64 - 8 * count) for count in range(_WORD + 1)], np.uint64)
 
 
@@ -85,15 +86,16 @@ def _columns(text: bytes, width: int, separator: str | None) -> Iterator[np.ndar
 
 
 def _numbers(text: bytes, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    """(n,) float64 of the words between these (n,) offsets."""
+    """(n,) float64 of the numbers between these (n,) offsets."""
     negative = np.frombuffer(text, np.uint8).take(starts) == ord("-")
     lengths = ends - starts - negative
     words = np.ndarray(len(text) - _WORD + 1, "<u8", text, strides=(1,))  # one from each byte on
     # A point is read as a zero at first. Its place, read as a number too, is the power of ten to divide by.
     values, scales = np.zeros((2, len(starts)))
-    points, odd = np.zeros(len(starts), np.uint8), lengths >= 2 * _WORD
-    for skipped in range(0, min(lengths.max(), 2 * _WORD), _WORD):
-        digits = (words[ends - (skipped + _WORD)] ^ _ZEROS) & _LAST_BYTES.take(lengths - skipped, mode="clip")
+    points, odd, longest, groups = np.zeros(len(starts), np.uint8), lengths > _LONG, lengths.max(), []
+    for skipped in range(0, min(longest, _LONG), _WORD):
+        own = _LAST_BYTES.take(lengths - skipped, mode="clip")
+        digits = (words[ends - (skipped + _WORD)] ^ _ZEROS) & own
         if (is_point := digits.view(np.uint8) == _POINT).any():
             point = is_point.view("<u8")
             digits ^= point * _POINT
@@ -101,18 +103,39 @@ def _numbers(text: bytes, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
             scales += _value(point) * 10.0**skipped
         if digits.view(np.uint8).max() > 9:
             odd |= (digits.view(np.uint8) > 9).view(np.uint64) != 0
-        values += _value(digits) * 10.0**skipped
-    if points.any():
+        groups.append(_value(digits))
+        values += groups[-1] * 10.0**skipped
+    if points.any() or longest > _SHORT:
         scales = np.maximum(scales, 1)
-        values = (values - np.floor(values / (10 * scales)) * (9 * scales * points)) / scales
+        wholes = np.rint(values / (10 * scales)) * points
+        values = (values - 9 * wholes * scales) / scales  # one rounding, and so the right one, if it is short
         odd |= points > 1
+    if longest > _SHORT:
+        is_long = lengths > _SHORT
+        odd |= is_long & ((scales < 1e5) | (values * scales > 9e18))
+        values = np.where(is_long, _nearest(groups, wholes, scales), values)
     if negative.any():
         values *= 1 - 2.0 * negative
     rows = np.flatnonzero(odd | (points == lengths))
     if len(rows) > 8 + len(starts) // 4:
-        raise ValueError("with so many long numbers or exponents, NumPy's parser is the faster")
+        raise ValueError("with so many exponents, NumPy's parser is the faster")
     values[rows] = [float(text[a:b]) for a, b in zip(starts[rows].tolist(), ends[rows].tolist(), strict=True)]
     return values
+
+
+@np.errstate(all="ignore")  # on rows that are not used
+def _nearest(groups: list[np.ndarray], wholes: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    """(n,) nearest doubles for numbers with 5 to 21 decimals, whose digits fit in an int64.
+
+    A plain division is off by a bit or so. Its remainder is small, so it is exact although products overflow.
+    """
+    decimals = np.rint(np.log10(scales)).astype(np.int64)
+    fives = _FIVES.take(decimals, mode="clip")
+    digits = sum(group * 10 ** (_WORD * place) for place, group in enumerate(groups))
+    digits = digits - (9 * wholes.astype(np.int64) * fives << decimals)
+    fraction, exponent = np.frexp(rough := digits / scales)
+    remainder = (digits << 53 - exponent - decimals) - (fraction * 2**53).astype(np.int64) * fives
+    return rough + np.ldexp(remainder / fives, exponent - 53)
 
 
 def _value(digits: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ from typing import Any, BinaryIO
 from urllib.parse import quote, unquote, unquote_to_bytes
 
 import numpy as np
-from plyfile import PlyData, PlyElement, PlyListProperty, PlyParseError, PlyProperty
+from plyfile import PlyData, PlyElement, PlyHeaderParseError, PlyListProperty, PlyParseError, PlyProperty
 
 from coseg.io import decimals, table
 from coseg.io.atomic import atomic_write
@@ -151,7 +151,12 @@ def _lone_header(extras: Extras, element: Element, count: int) -> bytes:
 
 
 def _layout(extras: Extras, element: Element) -> PlyData:
-    return PlyData.read(io.BytesIO(_lone_header(extras, element, 0)))
+    try:
+        return PlyData.read(io.BytesIO(_lone_header(extras, element, 0)))
+    except PlyHeaderParseError as error:  # its line number is not the file's
+        raise ValueError(
+            f"its header is malformed at the element {element.name} ({error.message})"
+        ) from error
 
 
 def _has_lists(element: PlyElement) -> bool:

@@ -19,10 +19,11 @@ def read(path: Path) -> Scene:
     kind = path.suffix.lower()[1:]
     with path.open("rb") as file:
         (_check_glb if kind == "glb" else _check_stl)(file.read(84), path)
-    # From memory, so that trimesh follows no link to another file or address.
-    loaded = trimesh.load_scene(io.BytesIO(content := path.read_bytes()), file_type=kind, process=False)
+    content = path.read_bytes()
     if kind == "glb" and b"KHR_draco_mesh_compression" in content:
         raise ValueError("its meshes are compressed with Draco. Export it without compression")
+    # From memory, so that trimesh follows no link to another file or address.
+    loaded = trimesh.load_scene(io.BytesIO(content), file_type=kind, process=False)
     frame = Frame().updated("file", "m", "y") if kind == "glb" else Frame()
     return replace(from_trimesh(loaded), path=path, known_frame=frame)
 

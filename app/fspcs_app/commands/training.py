@@ -81,7 +81,7 @@ def training_extra() -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise coseg.CosegError(f"{error}. Install the training extra: pip install 'fspcs[train]'.") from error
+        raise coseg.CosegError(f"{error}. Install it with: pip install open3d tensorboard") from error
 
 
 def _given(**options: object) -> dict[str, object]:
