@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from detector_samples import TOYS, tiny_detector, toy_room
 from format_samples import contents
 
 import coseg
@@ -93,3 +94,15 @@ def test_the_objects_that_a_scene_has_stay_as_they_are(detect, tmp_path, dining_
     first, *others = boxes(tmp_path / "out" / "own.json")
     assert (first["instance"], first["points"], first["score"]) == (40, (given > 0).sum(), 1)
     assert others[0]["instance"] == 41
+
+
+def test_a_detector_needs_no_support_and_takes_none(fspcs, tmp_path):
+    tiny_detector().checkpoint().save(tmp_path / "detector.safetensors")
+    np.save(tmp_path / "room.npy", toy_room(0).points)
+    arguments = "detect", "--model", "detector.safetensors", "--min-score", 0, "--points", "--out", "out"
+    assert fspcs(*arguments, "room.npy")[0] == 0
+    found, labelled = boxes(tmp_path / "out" / "room.json"), coseg.read_scene(tmp_path / "out" / "room.npy")
+    assert found and {each["name"] for each in found} <= set(TOYS.names)
+    assert sum(each["points"] for each in found) == np.count_nonzero(labelled.column("scalar_instance"))
+    assert "already done" in fspcs(*arguments, "room.npy")[1]
+    assert "Leave out --support" in fspcs(*arguments, "--classes", "a.fspcs", "room.npy")[2]
