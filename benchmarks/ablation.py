@@ -34,7 +34,7 @@ def variant(head, name):
     if name == "no BPC":
         head.base.rows.zero_()
     if name == "one prototype":
-        return head, patch.object(prototypes, "_MOST_OF_A_REGION", 1)
+        return head, patch.object(prototypes, "MOST_OF_A_REGION", 1)
     return head, nullcontext()
 
 
@@ -43,14 +43,14 @@ def main(folder: Path, work: Path, rooms: int = 64, episodes: int = 300, weights
     shipped, stick = DefaultWeights.load(weights), Yardstick(folder)
     scenes = [load_room(path, shipped.projection) for path in prepare_rooms(work, rooms, workers=1)]
     scenes = as_real(scenes, shipped.context)
-    model = coseg.Segmenter(weights, device="cpu", cache=coseg.EncodingCache(work / "real"))
     for name in VARIANTS:
         head, context = variant(shipped.head, name)
         with context:
             list(train(head, head_losses(head, scenes, CLASS_FAMILIES, 1), steps=episodes, rate=1e-3))
-            model.model.head, model._latest = head, {}
+            model = coseg.Segmenter(weights, device="cpu", cache=coseg.EncodingCache(work / "real"))
+            model.model.head = head
             figures = stick.score(model)
-        print(f"{name:8}", *(f"{k} {v} " for k, v in figures.items() if k != "classes"), flush=True)
+        print(f"{name:8}", *(f"{k} {v} " for k, v in figures.items()), flush=True)
 
 
 if __name__ == "__main__":

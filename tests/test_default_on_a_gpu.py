@@ -70,7 +70,7 @@ def test_a_survey_without_colour_gets_the_same_heights_and_shapes(pair):
 def test_scarce_memory_shrinks_the_batch_then_moves_to_the_cpu_then_is_explained(pair, dining_room):
     (scene, paint), model = middle(dining_room, 3000), pair[1]
     model.model.quality, batches = views.Quality(24, 112), model.model.image_model.batches
-    simulated_gpu.meter.limit = 5e6
+    simulated_gpu.meter.limit = 2.5e6
     shrunk = model.encode(scene)
     assert sum(batches) == 8 and max(batches) < 6
     simulated_gpu.meter.limit = 1e4

@@ -7,7 +7,7 @@ import numpy as np
 from coseg.encoders import Superpoints
 from coseg.pointops import farthest_points, first_members, group_mean, to_tensor, unit_rows
 
-_MOST_OF_A_REGION = 128
+MOST_OF_A_REGION = 128
 _MOST = 1200  # pooled prototypes; beyond this, more scenes would only slow every stroke
 
 
@@ -58,7 +58,7 @@ class Prototypes:
         group, total = np.full(len(scene), -1), 0
         for sort in np.unique(sorts[sorts >= 0]):
             members = np.flatnonzero(sorts == sort)
-            count = min(len(members), int(2.5 * len(members) ** 0.5), _MOST_OF_A_REGION)
+            count = min(len(members), int(2.5 * len(members) ** 0.5), MOST_OF_A_REGION)
             group[members] = total + cluster(scene.positions[members], scene.features[members], count)
             total += count
         used = np.flatnonzero(group >= 0)

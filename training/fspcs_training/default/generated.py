@@ -5,6 +5,7 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import fields, replace
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -50,9 +51,8 @@ def load_room(path: Path, projection: views.Projection) -> Room:
     with np.load(path) as stored:
         arrays = dict(stored)
     tensors = {name: torch.from_numpy(values) for name, values in arrays.items()}
-    cloud = Cloud(
-        float(arrays["unit"]), **{field.name: tensors.get(field.name) for field in fields(Cloud)[1:]}
-    )  # type: ignore[arg-type]
+    parts: dict[str, Any] = {field.name: tensors.get(field.name) for field in fields(Cloud)}
+    cloud = Cloud(**parts | {"unit": float(arrays["unit"])})
     lifted = views.Lifted(cloud, tensors["superpoint"], tensors["edges"], tensors["features"].float())
     scene = Scene.from_arrays(arrays["points"][arrays["voxel_of_row"]])
     encoded = EncodedScene(scene, lifted.superpoints(projection), lifted.superpoint_of_row, "training")

@@ -1,4 +1,4 @@
-"""Our geometric primitives, each beside Open3D's fastest call for the same work.
+"""Reading and our geometric primitives, each beside Open3D's fastest call for the same work.
 
 Open3D's legacy API is its faster one for both kinds of sampling, and its tensor API for neighbours. Its
 points are converted before the clock starts; both sides build their search tree on the clock.
@@ -8,10 +8,25 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 import open3d
+from inputs import BUILDINGS, ROOMS
+from measuring import measure, report
 
+import coseg
 from coseg import pointops
 
 VOXEL, SAMPLES, NEIGHBOURS = 0.05, 512, 12  # metres, points, points
+
+
+def rows(folder):
+    for title, name in [*ROOMS.items(), *BUILDINGS.items()][:3]:
+        path = folder / f"{name}.ply"
+        for what, ours, theirs in [reading(path), *cases(coseg.read_scene(path).points)]:
+            report(what, title, measure(ours), "Open3D", measure(theirs))
+
+
+def reading(path):
+    """Both give the file's fields as arrays. Open3D's tensor API is its faster one."""
+    return "Read a PLY", lambda: coseg.read_scene(path), lambda: open3d.t.io.read_point_cloud(str(path))
 
 
 def cases(points: np.ndarray) -> Iterator[tuple[str, Callable[[], object], Callable[[], object]]]:
