@@ -16,6 +16,7 @@ class Borrowed:
         self.load, self.batch, self._model, self.batches = model.load, 8, model, []
 
     def __call__(self, images):
+        images.new_empty(len(images), 25_000_000)  # its activations
         self.batches.append(len(images))
         return self._model(images)
 
@@ -70,9 +71,9 @@ def test_a_survey_without_colour_gets_the_same_heights_and_shapes(pair):
 def test_scarce_memory_shrinks_the_batch_then_moves_to_the_cpu_then_is_explained(pair, dining_room):
     (scene, paint), model = middle(dining_room, 3000), pair[1]
     model.model.quality, batches = views.Quality(24, 112), model.model.image_model.batches
-    simulated_gpu.meter.limit = 2.5e6
+    simulated_gpu.meter.limit = 3.5e8
     shrunk = model.encode(scene)
-    assert sum(batches) == 8 and max(batches) < 6
+    assert batches == [2, 3, 3]
     simulated_gpu.meter.limit = 1e4
     assert len(model.encode(scene).superpoints) == pytest.approx(len(shrunk.superpoints), rel=0.05)
     with pytest.raises(coseg.CosegError, match="memory is full"):

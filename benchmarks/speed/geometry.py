@@ -25,8 +25,13 @@ def rows(folder):
 
 
 def reading(path):
-    """Both give the file's fields as arrays. Open3D's tensor API is its faster one."""
-    return "Read a PLY", lambda: coseg.read_scene(path), lambda: open3d.t.io.read_point_cloud(str(path))
+    """To arrays of positions and colours. Open3D's tensor API is its faster one here."""
+
+    def ours():
+        scene = coseg.read_scene(path)
+        return scene.vectors(*"xyz"), scene.colors
+
+    return "Read a binary PLY", ours, lambda: open3d.t.io.read_point_cloud(str(path))
 
 
 def cases(points: np.ndarray) -> Iterator[tuple[str, Callable[[], object], Callable[[], object]]]:
