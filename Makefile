@@ -13,6 +13,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	npx --yes -p typescript@5 tsc -p app/fspcs_app/viewer
 
 weights: .venv/installed-dev

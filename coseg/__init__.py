@@ -3,11 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from coseg.convert import from_open3d, from_trimesh, to_open3d, to_trimesh
 from coseg.errors import CosegError, FileError, ImageModelError, LabelError
 from coseg.frame import UNITS, UP_AXES, Frame
 from coseg.io.box_files import write_boxes
 from coseg.io.columns import MAX_POINTS
+from coseg.io.convert import from_open3d, from_trimesh, to_open3d, to_trimesh
 from coseg.io.export import EXPORTS, export_name, export_scene, lost_fields
 from coseg.io.formats import SUFFIXES, find_scenes
 from coseg.io.instances import read_instances

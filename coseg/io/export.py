@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-import coseg
 from coseg.errors import CosegError, LabelError
 from coseg.io import formats, label_files, scannet_masks, sidecar
 from coseg.io.box_files import write_boxes
@@ -128,7 +127,9 @@ def _export_objects(
     path: Path, scene: Scene, to: str, objects: Objects | None, names: dict[int, str]
 ) -> list[Path]:
     if objects is None:
-        objects = coseg.Objects.fit(scene, *np.zeros((2, len(scene)), int))
+        from coseg.objects import Objects  # needs torch, which other exports should not wait for
+
+        objects = Objects.fit(scene, *np.zeros((2, len(scene)), int))
     if to != "scannet-instances":
         write_boxes(path, scene, objects, names=names)
         return [path]

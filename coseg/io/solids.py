@@ -7,9 +7,9 @@ from pathlib import Path
 
 import trimesh
 
-from coseg.convert import from_trimesh
 from coseg.frame import Frame
 from coseg.io.columns import check_count, cut_off
+from coseg.io.convert import from_trimesh
 from coseg.scene import Scene
 
 logging.getLogger("trimesh").addHandler(logging.NullHandler())

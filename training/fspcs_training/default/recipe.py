@@ -60,7 +60,7 @@ def calibrate(head: Head, rooms: list[Room], episodes: int) -> Iterator[str]:
     painted = laws[1].detach().clone()
     losses = head_losses(head, rooms, CLASS_FAMILIES, hardship=2)
     yield from train(head.confidence, losses, steps=episodes, rate=0.02)
-    laws.data[1] = painted
+    laws.data[1] = painted  # the same tensor holds the law for painted scenes, which stays
 
 
 def meet_base_classes(head: Head, rooms: list[Room]) -> None:
