@@ -14,7 +14,8 @@ from fspcs_assets import DEMO_SCENES, demo_truth
 def chromium():
     with sync_playwright() as playwright:
         try:
-            browser = launch_chromium(playwright)
+            # Only the canvas needs the emulated GPU. Putting the page together on it doubles a test's cost.
+            browser = launch_chromium(playwright, "--disable-gpu-compositing")
         except Refused:
             pytest.skip("needs Chromium on PATH, or its path in FSPCS_BROWSER")
         yield browser

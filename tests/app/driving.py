@@ -22,8 +22,9 @@ SOFTWARE_WEBGL = ("--use-angle=swiftshader", "--enable-unsafe-swiftshader")
 expect.set_options(timeout=PATIENCE * 1000)
 
 
-def launch_chromium(playwright):
-    return playwright.chromium.launch(executable_path=find_browser(), args=[*SOFTWARE_WEBGL, *QUIET_FLAGS])
+def launch_chromium(playwright, *flags):
+    arguments = [*SOFTWARE_WEBGL, *QUIET_FLAGS, *flags]
+    return playwright.chromium.launch(executable_path=find_browser(), args=arguments)
 
 
 def wait_until(test):
@@ -84,8 +85,13 @@ class Api:
         return self.marks(scene)["labels"]
 
     def proposals(self, scene=1):
-        wait_until(lambda: self.get(f"scenes/{scene}/proposals").status_code != 202)
-        return unpack(self.get(f"scenes/{scene}/proposals"))["proposals"]
+        """The final ones, not a draft's."""
+
+        def final():
+            answer = self.get(f"scenes/{scene}/proposals")
+            return answer.status_code != 202 and not (found := unpack(answer))["draft"] and found
+
+        return wait_until(final)["proposals"]
 
 
 class Server:
@@ -143,6 +149,10 @@ class Tab:
 
     def until(self, expression):
         wait_until(lambda: self.read(f"Boolean(await ({expression}))"))
+
+    def until_proposed(self):
+        """Wait for the final proposals, not a draft's."""
+        self.until("state.model === 'ready' && !state.isDraft")
 
     def settle(self):
         """Wait until the scene shows, the camera rests, and the page reflects every edit."""

@@ -28,8 +28,9 @@ def test_paint_in_one_room_and_download_another(tmp_path, open_tab, encodings, c
         painted = server.api.labels() == 1
         assert first_chairs[painted].mean() > 0.6
 
-        tab.until("state.model === 'ready'")
-        proposed = tab.settle().layer("proposals") == 1
+        tab.until_proposed()
+        proposed = tab.layer("proposals") == 1
+        assert np.array_equal(proposed, server.api.proposals())  # Any draft has gone, unasked.
         assert not (proposed & painted).any()
         assert_finds(proposed, first_chairs)
 
@@ -38,7 +39,8 @@ def test_paint_in_one_room_and_download_another(tmp_path, open_tab, encodings, c
         tab.click("Dataset")
         expect(tab.page.locator("#cards [data-status=proposed]")).to_have_count(2)
         tab.click(f"Open {second.path.name}")
-        tab.until("state.scene === 2 && state.model === 'ready'")
+        tab.until("state.scene === 2")
+        tab.until_proposed()
         shown = tab.settle().layer("proposals")
         tab.click("Download")
         name, path = tab.download(re.compile("This scene"))

@@ -25,7 +25,7 @@ def server(tmp_path_factory, encodings, chairs):
 @pytest.fixture(scope="module")
 def shared_tab(chromium, server):
     tab = Tab(chromium, server.url, size=(1000, 760), reduced_motion="reduce")
-    tab.until("state.model === 'ready'")
+    tab.until_proposed()
     yield tab
     tab.close()
 

@@ -37,6 +37,8 @@ def test_uploads_imports_and_classes(tmp_path, open_tab, no_model):
         expect(tab.page.locator(".toast.fault")).to_contain_text("cut.ply")
         expect(tab.settle().page.locator("#scene")).to_have_text("=1+1 & _b_.ply")
 
+        tab.until("state.model === 'failed'")
+        tab.click("Dismiss")
         tab.click("Import labels")
         tab.page.get_by_role("button", name="Not annotated").click()
         expect(tab.page.locator("#classes")).to_contain_text("class 7")

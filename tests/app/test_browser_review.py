@@ -4,10 +4,11 @@ import re
 
 import numpy as np
 import pytest
-from driving import Server, Tab, unpack, wait_until
+from driving import Server, Tab, unpack
 from playwright.sync_api import expect
 
 from coseg import Source
+from fspcs_app.web.wire import packet
 from fspcs_assets import DEMO_SCENES, demo_truth
 
 
@@ -24,7 +25,7 @@ def server(tmp_path_factory, encodings):
 @pytest.fixture(scope="module")
 def shared_tab(chromium, server):
     tab = Tab(chromium, server.url)
-    tab.until("state.model === 'ready'")
+    tab.until_proposed()
     yield tab
     tab.close()
 
@@ -73,19 +74,18 @@ def test_accepting_a_piece_keeps_it_and_says_how(tab, server, points):
 
 
 def test_a_click_accepts_no_proposal_that_came_after_it(tab, server, points):
-    seen, before, held = tab.layer("proposals") == 1, server.api.labels(), []
+    seen, before, held = tab.layer("proposals"), server.api.labels(), []
     tab.page.route("**/piece?*", lambda route: held.append(route), times=1)
-    row, place = tab.aim(points, seen)
-    tab.press("a").drag(place)
-    server.api.post("classes/1/settings", json={"threshold": 0.001})
-    later = tab.settle().layer("proposals") == 1
-    piece = np.isin(np.arange(len(points)), unpack(server.api.get("scenes/1/piece", row=row))["rows"])
-    piece &= tab.layer("shown") == 1
-    assert (piece & later & ~seen).any()
-    held[0].continue_()
-    wait_until(lambda: tab.read("1") and server.api.labels()[row])
-    assert np.array_equal(server.api.labels() != before, piece & seen)
-    tab.settle().press("Control+z", "Control+z")
+    tab.press("a").drag(tab.aim(points, seen == 1)[1])
+    server.api.post("classes/1/settings", json={"threshold": 0.02})
+    shown = tab.settle().layer("shown")
+    revision = tab.read("state.project.revision")
+    assert (shown * (tab.layer("proposals") != seen)).any()
+    everything = packet({}, rows=np.arange(len(points), dtype=np.uint32))
+    held[0].fulfill(body=everything.body, content_type=everything.media_type)
+    tab.until(f"state.project.revision > {revision}")
+    assert np.array_equal(tab.settle().layer("labels"), before + seen * shown)
+    tab.press("Control+z", "Control+z")
 
 
 def test_a_draft_shows_at_once_and_gives_way_when_its_job_ends(tab):

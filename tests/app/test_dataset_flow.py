@@ -59,6 +59,7 @@ def test_a_batch_is_cancelled_and_resumed_and_survives_a_bad_scene(api):
 
 def test_an_export_says_where_each_label_came_from(api, tmp_path):
     proposals = api.proposals(2)
+    wait_until(lambda: api.scenes()[2]["status"] == "proposed")
     accepted = np.flatnonzero(proposals)[::2]
     api.edit("accept", accepted, 1, scene=2)
     api.edit("paint", [accepted[0]], 0, scene=2)
