@@ -21,9 +21,7 @@ _INTERRUPTED = 130
 def annotate(
     scenes: Annotated[
         list[Path] | None,
-        Argument(
-            metavar="[SCENE | FOLDER]...", help="Point clouds to add to the project.", show_default=False
-        ),
+        Argument(metavar="SCENE | FOLDER", help="Point clouds to add to the project.", show_default=False),
     ] = None,
     demo: Annotated[bool, Option("--demo", help="Open three generated rooms.")] = False,
     project: Annotated[
