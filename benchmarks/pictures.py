@@ -48,7 +48,7 @@ def correct(tab: Tab, name: str) -> None:
     place = inner_place(tab, coseg.read_scene(DEMO_SCENES[0]).points, allowed & (shown != truth), allowed)
     if place is not None:
         tab.press(str(class_id)).drag(place, hold=None if adds else "Shift")
-        tab.until("state.model === 'ready'")
+        tab.until_proposed()
 
 
 def shoot(tab: Tab, name: str, height: int | None = None) -> None:
@@ -78,7 +78,7 @@ def walk_through(tab: Tab) -> None:
     expect(tab.page.locator(".card img").last).to_have_js_property("complete", True)
     shoot(tab, "dataset", height=580)
 
-    tab.press("j").until("state.model === 'ready'")
+    tab.press("j").until_proposed()
     proposed = tab.press("Shift+t", "a", "1").layer("proposals") == 1
     points = coseg.read_scene(DEMO_SCENES[tab.read("state.scene") - 1]).points
     tab.drag(inner_place(tab, points, proposed, proposed)).until("state.cloud.layers.labels.includes(1)")

@@ -67,6 +67,14 @@ def test_a_survey_without_colour_gets_the_same_heights_and_shapes(pair):
     assert np.abs(here - there).mean() < 0.01
 
 
+@pytest.mark.parametrize(
+    "points", [np.zeros((1, 3)), np.outer(np.arange(50) / 25, [1, 0, 0])], ids=["point", "line"]
+)
+def test_a_cloud_with_no_surface_is_labelled(pair, points):
+    paint = np.where(np.arange(len(points)) == 0, 1, -1)
+    assert (labels(pair[1], coseg.Scene.from_arrays(points), paint) >= 0).all()
+
+
 @pytest.mark.parametrize("gpu", ["simulated"], indirect=True)
 def test_scarce_memory_shrinks_the_batch_then_moves_to_the_cpu_then_is_explained(pair, dining_room):
     (scene, paint), model = middle(dining_room, 3000), pair[1]

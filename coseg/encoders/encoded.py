@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import torch
@@ -51,14 +51,8 @@ class Superpoints:
         return len(self.positions)
 
     def on(self, device: torch.device) -> "Tensors":
-        """The same arrays on a device, where they stay for the next stroke."""
-        return self._tensors.setdefault(
-            device, Tensors({f.name: getattr(self, f.name) for f in fields(self)}, device)
-        )
-
-    @cached_property
-    def _tensors(self) -> dict[torch.device, "Tensors"]:
-        return {}
+        """The same arrays on a device. Those of the last few scenes stay there for the next stroke."""
+        return _resident(self, device)
 
     def graph(self, lengths: np.ndarray) -> csr_array:
         """The symmetric (S, S) graph with these (S, K) positive edge lengths."""
@@ -95,10 +89,15 @@ class Tensors:
 
     @torch.inference_mode(False)  # so that training can use them too
     def __getattr__(self, name: str) -> torch.Tensor:
-        if name.startswith("_"):  # copy and pickle ask for such
+        if name not in self._arrays:
             raise AttributeError(name)
         values = to_tensor(self._arrays[name], self._device)
         return vars(self).setdefault(name, values if values.is_floating_point() else values.long())
+
+
+@lru_cache(maxsize=4)
+def _resident(scene: Superpoints, device: torch.device) -> Tensors:
+    return Tensors(vars(scene), device)
 
 
 @dataclass(frozen=True, eq=False)
