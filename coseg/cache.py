@@ -38,6 +38,8 @@ class EncodingCache:
         return encoded
 
     def put(self, encoded: EncodedScene) -> None:
+        if encoded.is_draft:
+            return
         # A full disk, or another process tidying the same folder, costs only a later re-encoding.
         with suppress(FileError, OSError):
             with atomic_write(self._path(encoded.scene, encoded.encoder)) as file:

@@ -20,7 +20,7 @@ def choose_device(name: str | torch.device | None) -> torch.device:
         return torch.empty(0, dtype=torch.float64, device=name).device
     except (RuntimeError, AssertionError, TypeError) as error:  # no such device, no CUDA build, no float64
         raise CosegError(
-            f"The device {name} is not available. Use cpu, or leave the choice to fspcs."
+            f"The device {name} is not available or not supported. Use cpu, or leave the choice to fspcs."
         ) from error
 
 

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from coseg.encoders import EncodedScene
-from coseg.errors import FileError, LabelError
+from coseg.errors import CosegError, FileError, LabelError
 from coseg.io.atomic import atomic_write
 from coseg.pointops import unit_rows
 from coseg.scene import Scene
@@ -61,6 +61,8 @@ def save_classes(
     arrays = {"about": np.array(json.dumps(about))}
     for index, example in enumerate(chosen):
         model.check_encoder(example.encoded.encoder)
+        if example.encoded.is_draft:
+            raise CosegError(f"{example.encoded.scene.path}: a draft cannot be saved. Use its full encoding.")
         arrays |= {f"{index}/{name}": values for name, values in _pack(example).items()}
     with atomic_write(Path(path)) as file:
         np.savez_compressed(file, allow_pickle=False, **arrays)

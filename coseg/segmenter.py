@@ -30,6 +30,7 @@ class Segmenter:
         cache: Where to keep encodings; by default nowhere.
     """
 
+    @memory_advice()
     def __init__(
         self,
         weights: str | Path | None = None,
@@ -104,6 +105,8 @@ class Segmenter:
         self.check_encoder(encoded.encoder)
         self.check_encoder(support.encoder)
         shot = support.shots.get(encoded.scene.content_hash)
+        if shot and shot.example.encoded.is_draft and not encoded.is_draft:
+            raise CosegError(f"{encoded.scene.path}: this support was learned from its draft. Learn again.")
         if shot:  # its paint is on the superpoints of the encoding that was learned from
             encoded = shot.example.encoded
         scores = self.model.logits(encoded, support.lesson, shot).softmax(dim=1).cpu().numpy()

@@ -1,16 +1,21 @@
 """The default model on a GPU, against the CPU."""
 
+from functools import partial
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 import simulated_gpu
 import torch
 
 import coseg
+from coseg.devices import CPU
 from coseg.encoders import views
+from coseg.encoders.views import image_model, precision
 
 
 class Borrowed:
-    """The CPU's image model, as if it were on the device. Emulated float16 would take minutes."""
+    """An image model on the CPU, as if it were on the device. Emulated float16 would take minutes."""
 
     def __init__(self, model):
         self.load, self.batch, self._model, self.batches = model.load, 8, model, []
@@ -21,14 +26,25 @@ class Borrowed:
         return self._model(images)
 
 
+@pytest.fixture(scope="module")
+def exact_model():
+    """In float32, since the rounding of a faster one would hide what the geometry changes."""
+    model = image_model.ImageModel(image_model.DEFAULT_IMAGE_MODEL, CPU)
+    with patch.object(
+        image_model, "fastest_linear", lambda _: partial(precision.float_linear, torch.float32)
+    ):
+        model.load()
+    return model
+
+
 @pytest.fixture
-def pair(gpu, segmenter):
+def pair(gpu, exact_model):
     """Two models that take a few small views: on the CPU, and on the GPU."""
     models = [coseg.Segmenter(device=device, quality="standard") for device in ("cpu", gpu)]
     for model in models:
         model.model.quality, model.model.image_model = (
             views.Quality(16, 112),
-            Borrowed(segmenter.model.image_model),
+            Borrowed(exact_model),
         )
     return models
 
@@ -88,10 +104,10 @@ def test_scarce_memory_shrinks_the_batch_then_moves_to_the_cpu_then_is_explained
         model.segment(shrunk, model.learn([(shrunk, paint)]))
 
 
-def test_the_image_model_in_half_precision_sees_what_the_cpu_sees(gpu, segmenter):
+def test_the_image_model_in_half_precision_sees_what_it_sees_in_full(gpu, exact_model):
     images = torch.nn.functional.interpolate(torch.rand(1, 3, 4, 4, generator=torch.manual_seed(0)), size=28)
-    here, there = (model.model.image_model(images) for model in (segmenter, coseg.Segmenter(device=gpu)))
-    assert torch.cosine_similarity(here.float(), there.cpu().float(), dim=3).min() > 0.95
+    half = image_model.ImageModel(exact_model.name, gpu)(images).cpu()
+    assert torch.cosine_similarity(exact_model(images).float(), half.float(), dim=3).min() > 0.999
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")

@@ -1,6 +1,5 @@
 """The steps of the `views` encoder, each against its definition."""
 
-import json
 from functools import partial
 
 import numpy as np
@@ -96,7 +95,8 @@ def test_our_dinov2_is_the_network_that_transformers_has(tmp_path, monkeypatch, 
 
 
 def test_a_model_of_another_kind_is_refused(tmp_path):
-    (tmp_path / "config.json").write_text(json.dumps({"model_type": "bert"}))
+    sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "intermediate_size": 8}
+    AutoModel.from_config(AutoConfig.for_model("vit", **sizes)).save_pretrained(tmp_path)
     with pytest.raises(coseg.ImageModelError, match="no DINOv2 model"):
         image_model.ImageModel(tmp_path, CPU).load()
 

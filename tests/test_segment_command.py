@@ -51,9 +51,11 @@ def cached(tmp_path, meeting_room, dining_room):
     return "--cache", tmp_path / "cache"
 
 
+@pytest.mark.parametrize("most_rows", [10**7, 1], ids=["overlapped", "one at a time"])
 def test_a_batch_goes_on_past_a_bad_scene_and_keeps_existing_labels(
-    fspcs, tmp_path, cached, meeting_room, dining_room
+    fspcs, tmp_path, monkeypatch, cached, meeting_room, dining_room, most_rows
 ):
+    monkeypatch.setattr("fspcs_app.commands.running._MOST_ROWS_TO_OVERLAP", most_rows)
     paint = meeting_room.dabs(chair=4).astype("i4")
     own = np.where(np.arange(len(dining_room.scene)) < 50, 9, -1).astype("f4")
     save(tmp_path / "a" / "salle é.ply", meeting_room.scene, label=paint)

@@ -151,7 +151,7 @@ def test_a_room_at_survey_coordinates_gets_the_same_labels(segmenter, meeting_ro
     assert (here == there).mean() > 0.99
 
 
-def test_a_draft_is_usable_and_leaves_no_trace(segmenter, dining_room):
+def test_a_draft_is_usable_and_leaves_no_trace(tmp_path, segmenter, dining_room):
     drafts, labels = [], dining_room.dabs(chair=1)
     full = segmenter.encode(dining_room.scene, draft=drafts.append)
     np.testing.assert_equal(full.to_arrays(), dining_room.encoded.to_arrays())
@@ -159,6 +159,13 @@ def test_a_draft_is_usable_and_leaves_no_trace(segmenter, dining_room):
     support = segmenter.learn([(draft, labels)])
     assert support.is_draft and not segmenter.learn([(full, labels)]).is_draft
     assert dining_room.iou(segmenter.segment(draft, support).labels == 1, "chair") > 0.6
+
+    with pytest.raises(coseg.CosegError, match="Learn again"):
+        segmenter.segment(full, support)
+    with pytest.raises(coseg.CosegError, match="draft cannot be saved"):
+        coseg.save_classes(tmp_path / "a.fspcs", segmenter, [(draft, labels)])
+    coseg.EncodingCache(tmp_path).put(draft)
+    assert not list(tmp_path.iterdir())
 
 
 def test_the_cache_returns_what_was_encoded_and_survives_damage(tmp_path, meeting_room):

@@ -32,3 +32,7 @@ class Recent(Generic[Key, Value]):
             while len(self._values) > self.size:
                 self._values.popitem(last=False)
         return value
+
+    def discard(self, key: Key) -> None:
+        with self._lock:
+            self._values.pop(key, None)

@@ -55,6 +55,14 @@ def describe(cloud: Cloud, superpoint: Tensor, edges: Tensor, features: Tensor) 
     return Superpoints(**arrays, object_features=arrays["features"], centres=arrays["positions"])
 
 
+def leading_components(values: Tensor, count: int) -> Tensor:
+    """(n, count) coordinates of (n, d) values along their directions of most variance."""
+    mean = values.mean(dim=0)
+    sample = values[:: len(values) // 20_000 + 1] - mean
+    axes = torch.linalg.eigh(sample.T @ sample).eigenvectors[:, -count:].flip(1)
+    return values @ axes - mean @ axes
+
+
 def _height_scale(heights: Tensor) -> Tensor:
     """Stretched near the floor, where a few centimetres tell things apart."""
     return (heights.clamp(min=0) + 0.02).sqrt()
@@ -82,8 +90,7 @@ def _region_shape(positions: Tensor, region: Tensor) -> Tensor:
 
 def _regions(features: Tensor, normals: Tensor, colors: Tensor, edges: Tensor) -> Tensor:
     """(3, S) partitions: smooth surfaces, object-sized pieces, and look-alikes anywhere in the scene."""
-    centred = features - features.mean(dim=0)
-    look = centred @ torch.linalg.eigh(centred.T @ centred).eigenvectors[:, -32:].flip(1)  # the main axes
+    look = leading_components(features, 32)
     surfaces = torch.hstack([0.7 * look, orientation(normals), 2 * colors])
     objects = torch.hstack([look, 0.15 * orientation(normals), colors])
 

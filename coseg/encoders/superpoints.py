@@ -10,12 +10,12 @@ _PER_SQUARE_METRE = 36
 _FEWEST, _MOST = 200, 40_000
 
 
-def oversegment(cloud: Cloud) -> tuple[Tensor, Tensor]:
+def oversegment(cloud: Cloud, appearance: Tensor) -> tuple[Tensor, Tensor]:
     """(n,) superpoint of each point, and the (2, e) edges between superpoints that touch.
 
-    Image features have no say: their rounding differs between devices, and would move every border.
+    `appearance` is an (n, d) summary of the image features, of about unit length.
     """
-    descriptor = [cloud.points * 4, orientation(cloud.normals) * 0.8]
+    descriptor = [cloud.points * 4, orientation(cloud.normals) * 0.8, appearance]
     if cloud.colors is not None:
         descriptor.append(cloud.colors * 2.5)
     count = min(max(int(cloud.area * _PER_SQUARE_METRE), _FEWEST), _MOST)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-_HAS_AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
+_HAS_AVX512 = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 _WORTH_A_KERNEL = 2**22  # multiplications; oneDNN compiles one for each new shape
 
 

@@ -99,7 +99,7 @@ class DefaultModel:
         if draft:
             draft(replace(from_views_so_far(), is_draft=True))
         viewing.look(_DRAFT_VIEWS, 1, progress)
-        progress(0.9, "Describing superpoints")
+        progress(0.9, "Finding superpoints")
         return from_views_so_far()
 
     def shot(self, example: Example, classes: tuple[int, ...]) -> PaintedShot | None:

@@ -15,6 +15,7 @@ def knn(points: Tensor, queries: Tensor, k: int) -> tuple[Tensor, Tensor]:
 
     With fewer than k points, the last repeats.
     """
+    points = points.to(torch.promote_types(points.dtype, torch.float32))
     if len(queries) == 0:
         return points.new_empty(0, k), points.new_empty(0, k, dtype=torch.long)
     distances, rows = kernels(points).nearest(points, queries, min(k, len(points)))

@@ -104,6 +104,8 @@ def test_a_draft_shows_at_once_and_gives_way_when_its_job_ends(tab):
     expect(tab.page.locator("#proposed")).to_contain_text(re.compile(r"First look: [1-9]"))
     expect(tab.page.locator("#job")).to_have_text("Studying 40%")
     expect(tab.page.locator("#first-look")).to_be_visible()
+    tab.page.keyboard.press("Shift+Enter")
+    expect(tab.page.get_by_text("This is only a first look")).to_be_visible()
     tab.page.unroute_all(behavior="wait")
     expect(tab.page.locator("#first-look")).to_be_hidden()
 

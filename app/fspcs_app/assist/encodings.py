@@ -60,9 +60,9 @@ class Encodings:
 
         def encode(progress: Progress) -> None:
             awaited = self._jobs.running and self._jobs.running.priority == Priority.NOW
-            self._encoded.put(
-                key, self._load_model().encode(scene, progress=progress, draft=keep if awaited else None)
-            )
+            model = self._load_model()
+            self._encoded.put(key, model.encode(scene, progress=progress, draft=keep if awaited else None))
+            self._drafts.discard(key)
 
         raise self._jobs.need(key, f"Studying {name}", priority, encode)
 

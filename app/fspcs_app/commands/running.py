@@ -5,9 +5,11 @@ from pathlib import Path
 
 import coseg
 from fspcs_app.commands import cluster, console
-from fspcs_app.commands.batch import Batch
+from fspcs_app.commands.batch import Batch, Job
 from fspcs_app.commands.naming import plan_outputs
 from fspcs_app.commands.settings import Settings
+
+_MOST_ROWS_TO_OVERLAP = 10_000_000  # two larger scenes might not fit in memory
 
 
 def run_batch(kind: type[Batch], settings: Settings) -> None:
@@ -33,6 +35,12 @@ def _overlap(batch: Batch, outputs: dict[Path, Path], tally: console.Tally) -> N
         reading, writing = next(readings, None), writer.submit(lambda: None)
         while reading:
             job = reading.result()
+            if isinstance(job, Job) and len(job.scene) > _MOST_ROWS_TO_OVERLAP:
+                writing.result()
+                tally.add(batch.label(job, tally.report)())
+                del job, reading
+                reading = next(readings, None)
+                continue
             reading = next(readings, None)
             finish = batch.label(job, tally.report)
             writing.result()

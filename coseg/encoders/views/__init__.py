@@ -12,7 +12,7 @@ from coseg.devices import in_batches
 from coseg.encoders import Progress
 from coseg.encoders.cloud import Cloud
 from coseg.encoders.encoded import Superpoints
-from coseg.encoders.geometry import describe
+from coseg.encoders.geometry import describe, leading_components
 from coseg.encoders.superpoints import oversegment
 from coseg.encoders.views.cameras import choose_cameras
 from coseg.encoders.views.image_model import ImageModel
@@ -80,7 +80,6 @@ class Viewing:
         self._cloud, self._image_model, self._pixels = cloud, image_model, quality.pixels
         radii = (0.8 * cloud.spacing).clamp(max=0.15)
         self._discs = Discs(cloud.points, cloud.normals, radii, surface_colors(cloud))
-        self._superpoint, self._edges = oversegment(cloud)
         self._tiles = make_tiles(cloud, quality.views)
         self._poses: dict[Tile, Tensor] = {}
         self._features: list[Tensor] = []
@@ -101,9 +100,13 @@ class Viewing:
 
     def lifted(self) -> Lifted:
         """From the views taken so far."""
-        sightings = Sightings.joined(self._sightings, self._cloud.points)
-        features = sightings.on_groups(torch.cat(self._features).flatten(0, 2).float(), self._superpoint)
-        return Lifted(self._cloud, self._superpoint, self._edges, features)
+        cloud, features = self._cloud, torch.cat(self._features).flatten(0, 2).float()
+        sightings = Sightings.joined(self._sightings, cloud.points)
+        appearance = leading_components(features, 16)
+        appearance /= appearance.square().sum(dim=1).mean().sqrt() + 1e-9
+        each = torch.arange(len(cloud.points), device=features.device)
+        superpoint, edges = oversegment(cloud, sightings.on_groups(appearance, each))
+        return Lifted(cloud, superpoint, edges, sightings.on_groups(features, superpoint))
 
     @property
     def _taken(self) -> int:

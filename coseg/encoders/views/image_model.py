@@ -3,11 +3,13 @@
 import hashlib
 import json
 import os
+import re
 import threading
 from pathlib import Path
+from typing import Any
 
 import torch
-from safetensors import safe_open
+from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
 
@@ -58,26 +60,29 @@ class ImageModel:
 
     @torch.inference_mode()
     def _open(self, linear: MakeLinear) -> Dinov2:
+        config, stored = self._read()
+        try:
+            network = Dinov2(config, lambda name: stored[name].to(self.device).float(), linear)
+        except KeyError as error:
+            raise ImageModelError(
+                f"{self.name}: is no DINOv2 model. Use one, or leave out --image-model."
+            ) from error
+        if linear is IntegerLinear:
+            network(_blotches())
+        return network
+
+    def _read(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
         try:
             folder = Path(self.name) if Path(self.name).is_dir() else _download(self.name)
-            config = json.loads((folder / _CONFIG).read_bytes())
-            if not config["model_type"].startswith("dinov2"):
-                raise ImageModelError(
-                    f"{self.name}: is no DINOv2 model. Use one, or leave out --image-model."
-                )
-            with safe_open(folder / _WEIGHTS, "pt") as file:
-                network = Dinov2(config, lambda key: file.get_tensor(key).to(self.device).float(), linear)
-        except (ImageModelError, torch.OutOfMemoryError):
-            raise
+            config, stored = json.loads((folder / _CONFIG).read_bytes()), load_file(folder / _WEIGHTS)
         except Exception as error:  # the hub, its HTTP client and safetensors share no base class
             raise ImageModelError(
                 f"The image model {self.name} cannot be loaded ({type(error).__name__}). Go online once, or "
                 f"put {_CONFIG} and {_WEIGHTS} from huggingface.co/{DEFAULT_IMAGE_MODEL} in a folder "
                 "and pass --image-model FOLDER."
             ) from error
-        if linear is IntegerLinear:
-            network(_blotches())
-        return network
+        # A classifier has the same weights under a prefix.
+        return config, {re.sub(r"^dinov2\w*\.", "", name): values for name, values in stored.items()}
 
 
 def _download(name: str) -> Path:

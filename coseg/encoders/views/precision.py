@@ -18,12 +18,10 @@ _LARGEST_WEIGHT = 63  # AVX2 adds pairs of products in 16 bits, which a full byt
 def fastest_linear(device: torch.device) -> MakeLinear:
     if device.type != "cpu":
         return partial(float_linear, torch.float16)
-    if not torch.backends.cpu.get_cpu_capability().startswith("AVX"):
+    vectors = torch.backends.cpu.get_cpu_capability()
+    if not (vectors.startswith("AVX") and torch.backends.mkldnn.is_available()):
         return partial(float_linear, torch.float32)
-    has_bfloat16 = (
-        torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.cpu._is_avx512_bf16_supported()
-    )
-    return bfloat16_linear if has_bfloat16 else IntegerLinear
+    return bfloat16_linear if vectors == "AVX512" and torch.cpu._is_avx512_bf16_supported() else IntegerLinear
 
 
 def float_linear(dtype: torch.dtype, weight: Tensor, bias: Tensor) -> Layer:

@@ -59,6 +59,7 @@ export async function acceptScene() {
   const cloud = reviewable();
   if (!cloud) return;
   if (state.model !== 'ready') return toast('There are no proposals to accept yet.');
+  if (state.isDraft) return toast('This is only a first look. Accept the scene when the model has finished.');
   const { labels, proposals } = cloud.layers;
   const edit = new Edit(cloud, 'accept').add(
     cloud.rowsWhere((row) => !labels[row]),
