@@ -52,7 +52,7 @@ def load_room(path: Path, projection: views.Projection) -> Room:
         arrays = dict(stored)
     tensors = {name: torch.from_numpy(values) for name, values in arrays.items()}
     parts: dict[str, Any] = {field.name: tensors.get(field.name) for field in fields(Cloud)}
-    cloud = Cloud(**parts | {"unit": float(arrays["unit"])})
+    cloud = replace(Cloud(**parts), unit=float(arrays["unit"]))
     lifted = views.Lifted(cloud, tensors["superpoint"], tensors["edges"], tensors["features"].float())
     scene = Scene.from_arrays(arrays["points"][arrays["voxel_of_row"]])
     encoded = EncodedScene(scene, lifted.superpoints(projection), lifted.superpoint_of_row, "training")
