@@ -36,8 +36,8 @@ def rows(folder):
             for verb in ("segment", "detect"):
                 cost = run("fspcs", verb, "--support", folder / "support.ply", "--out", out / verb, scene)
                 report(f"`fspcs {verb}`, encoding it and one support", title, cost)
-            cost = run("fspcs", "export", "--format", "las", "--out", out / "las", out / "segment")
-            report("`fspcs export --format las`", title, cost)
+            cost = run("fspcs", "export", "--format", "pointcept", "--out", out / "export", out / "segment")
+            report("`fspcs export --format pointcept`", title, cost)
 
         cached = "--cache", folder / "cache", "--out", Path(scratch, "many"), folder / "many"
         _, again = (
