@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -20,7 +20,7 @@ from fspcs_app.project.proposals import Summary
 from fspcs_app.recent import Recent
 
 if TYPE_CHECKING:
-    from coseg import Example, Prediction, Segmenter, Support
+    from coseg import EncodedScene, Example, Prediction, Segmenter, Support
 
 
 class Untaught(Refused):
@@ -58,8 +58,10 @@ class Assistant:
 
     def __init__(self, project: Project, open_model: Callable[[], Segmenter]) -> None:
         self.project = project
-        self._thinking = threading.RLock()
-        self.jobs = Jobs(self._wait_for_strokes)
+        # Each thread that runs torch keeps a pool of its own, and with two pools a stroke takes far longer.
+        self._thinker = ThreadPoolExecutor(1, "thinker")
+        # Encoding takes every core, so it pauses while a stroke is being answered.
+        self.jobs = Jobs(give_way=lambda: self._thinker.submit(lambda: None).result())
         self.encodings = Encodings(project, self.jobs, open_model)
         self._supports: Recent[Lesson, Support] = Recent(2)
         self._examples: Recent[tuple[int, int, str, tuple[int, ...]], Example] = Recent(1)
@@ -92,16 +94,15 @@ class Assistant:
         if not lesson.classes:
             raise Untaught
         encoded = self.encodings.of_scene(scene, priority, or_draft=or_draft)
-        shape, draft = self.project.catalog[scene].facts.working_hash, False
+        shape = self.project.catalog[scene].facts.working_hash
         thresholds = self.thresholds | dict(trial or {})
-        with self._thinking:
-            prediction = self._predictions.get((shape, lesson))
-            if prediction is None:
-                support = self._support(lesson, priority, or_draft=or_draft)
-                prediction = self.encodings.model().segment(encoded, support)
-                draft = encoded.is_draft or support.is_draft
-                if not draft:
-                    self._predictions.put((shape, lesson), prediction)
+        prediction, draft = self._predictions.get((shape, lesson)), False
+        if prediction is None:
+            prediction, draft = self._thinker.submit(
+                self._predict, encoded, lesson, priority, or_draft
+            ).result()
+            if not draft:
+                self._predictions.put((shape, lesson), prediction)
         prediction = prediction.with_thresholds({k: v for k, v in thresholds.items() if k in lesson.classes})
 
         unsettled = (marks[LABEL] == 0) & ~marks.background(lesson.classes)
@@ -133,9 +134,8 @@ class Assistant:
             raise Untaught
         encoded = self.encodings.of(points, name, Priority.PREVIEW)
         thresholds = {key: value for key, value in self.thresholds.items() if key in lesson.classes}
-        with self._thinking:
-            support = self._support(lesson, Priority.NOW)
-            return self.encodings.model().segment(encoded, support, thresholds=thresholds).labels
+        prediction, _ = self._thinker.submit(self._predict, encoded, lesson, Priority.NOW, False).result()
+        return prediction.with_thresholds(thresholds).labels
 
     def examples(
         self, lesson: Lesson, priority: Priority = Priority.NOW, *, or_draft: bool = False
@@ -156,15 +156,13 @@ class Assistant:
             examples += [example_of_saved(example, ids, lesson.classes) for example in saved]
         return examples
 
-    def _support(self, lesson: Lesson, priority: Priority, *, or_draft: bool = False) -> Support:
-        support = self._supports.get(lesson)
+    def _predict(
+        self, encoded: EncodedScene, lesson: Lesson, priority: Priority, or_draft: bool
+    ) -> tuple[Prediction, bool]:
+        """The prediction, and whether it rests on a draft."""
+        model, support = self.encodings.model(), self._supports.get(lesson)
         if support is None or support.is_draft:
             support = self._supports.put(
-                lesson, self.encodings.model().learn(self.examples(lesson, priority, or_draft=or_draft))
+                lesson, model.learn(self.examples(lesson, priority, or_draft=or_draft))
             )
-        return support
-
-    def _wait_for_strokes(self) -> None:
-        """Encoding takes every core, so it pauses while a stroke is being answered."""
-        with self._thinking:
-            pass
+        return model.segment(encoded, support), encoded.is_draft or support.is_draft

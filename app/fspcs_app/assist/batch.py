@@ -1,7 +1,9 @@
 """Proposals for many scenes in the background. Starting again resumes where a run stopped."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 
 from coseg import CosegError, ImageModelError
 from fspcs_app.assist.assistant import Assistant, Untaught
@@ -48,9 +50,9 @@ class Batch:
 
     def _work(self, run: Run, scenes: list[int]) -> None:
         try:
-            for scene in scenes:
-                self._segment(run, scene)
-                run.ended += 1
+            with ThreadPoolExecutor(2) as pool:  # one scene is read or stored while the model has the other
+                for _ in pool.map(partial(self._segment, run), scenes):
+                    run.ended += 1
             run.state = "finished"
         except _Cancelled:
             pass

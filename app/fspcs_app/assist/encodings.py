@@ -92,7 +92,7 @@ class Encodings:
                 self.of_scene(key, Priority.NOW if key == scene else Priority.AHEAD)
 
     def _load_model(self) -> Segmenter:
-        """Only the jobs' thread calls this, so the model is made once."""
+        """Only jobs call this, one at a time, so the model is made once."""
         if self._model is None:
             self._model = self._open_model()
         return self._model

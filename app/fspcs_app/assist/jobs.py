@@ -1,4 +1,4 @@
-"""One background thread for the slow work, which always turns to what a user is waiting for."""
+"""The slow work, one job at a time in the background, always turning to what a user is waiting for."""
 
 import logging
 import threading
@@ -100,7 +100,10 @@ class Jobs:
                 self._changed.wait_for(self._waiting)
                 job = max(self._waiting(), key=lambda job: (job.cancelled, job.priority, job.asked))
                 self.running = job
-            self._run(job)
+            # Torch's pool of threads ends with the thread that used it. While it lives, strokes are slower.
+            worker = threading.Thread(target=self._run, args=(job,), name="job", daemon=True)
+            worker.start()
+            worker.join()
 
     def _run(self, job: Job) -> None:
         def progress(fraction: float, _stage: str) -> None:
