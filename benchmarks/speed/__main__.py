@@ -14,6 +14,7 @@ AVX2 = {"ATEN_CPU_CAPABILITY": "avx2", "ONEDNN_MAX_CPU_ISA": "AVX2", "MKL_ENABLE
 PARTS = {
     "geometry": ("geometry", "rows", {}),
     "api": ("library", "rows", {}),
+    "cached": ("library", "rows_of_cached_rooms", {}),
     "avx2": ("library", "rows_without_bfloat16", AVX2),
     "paper": ("library", "rows_beside_the_paper", {}),
     "commands": ("commands", "rows", {}),

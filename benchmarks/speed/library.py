@@ -11,9 +11,8 @@ from inputs import MANY, ROOMS, dabs, load
 from measuring import clock, cost_of, measure, report
 
 import coseg
-from coseg.models.paper_network import PaperNetwork
+from coseg.models.paper_network import PaperNetwork, Setting
 from fspcs_training import settings
-from fspcs_training.segmentation.commands import Training
 
 YARDSTICK = Path(__file__).resolve().parents[3] / "shared" / "score.py"
 
@@ -57,7 +56,6 @@ def rows(folder):
         for what, cost in costs.items():
             report(what, title, cost, "Random forest" if forest else "", theirs.get(what))
     _results(ours.model, folder)
-    _cached_rooms(folder)
 
 
 def rows_without_bfloat16(folder):
@@ -72,7 +70,8 @@ def rows_beside_the_paper(folder):
     torch.manual_seed(0)
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "paper.safetensors")
-        PaperNetwork(settings.checked(Training, settings.load("s3dis")), ["floor", "wall"], 1.0).save(path)
+        setting = Setting(**{k: v for k, v in settings.load("s3dis").items() if k in Setting.model_fields})
+        PaperNetwork(setting, ["floor", "wall"], 1.0).save(path)
         methods = Ours(), Ours(path)
     for title, name in ROOMS.items():
         ours, theirs = (main_job(method, folder, name, strokes=2) for method in methods)
@@ -98,7 +97,7 @@ def _results(model, folder):
             report(what, title, measure(work))
 
 
-def _cached_rooms(folder):
+def rows_of_cached_rooms(folder):
     model = coseg.Segmenter(cache=coseg.EncodingCache(folder / "cache"))
     scene, chairs = load(folder, "other")
 
