@@ -15,7 +15,7 @@ from coseg.detector.network import Network
 from coseg.detector.prototypes import Examples, class_tokens
 from coseg.detector.selection import Candidates, select, suppress
 from coseg.devices import choose_device, memory_advice
-from coseg.pointops import voxelize
+from coseg.pointops import first_members, voxelize
 from coseg.scene import Scene
 
 CONFIGURATION = "detector"
@@ -79,7 +79,7 @@ class Detector:
         if scene.surface:
             points = np.concatenate([points, scene.surface.points])
         # A tripod scan is far denser near its stations than any training room.
-        points = points[np.unique(voxelize(points, _VOXEL), return_index=True)[1]]
+        points = points[first_members(voxelize(points, _VOXEL))]
         for rows, bounds in rooms.cut(points, self.config.span):
             if len(rows) >= _FEWEST_POINTS:
                 yield rooms.Piece.of(points[rows], bounds)

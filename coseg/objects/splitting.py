@@ -7,7 +7,7 @@ from scipy.sparse.csgraph import connected_components
 from coseg.encoders.context.bonding import bonded_groups
 from coseg.encoders.encoded import Superpoints
 from coseg.objects.boxes import fit_box
-from coseg.pointops import group_mean, knn
+from coseg.pointops import group_mean, knn, renumber
 
 _CORE = 0.3  # a superpoint with less of the class than this must not join two objects
 _SMALLEST_AREA, _SMALLEST_PATTERN = 0.05, 0.2
@@ -73,7 +73,7 @@ def _cut_rows(group: np.ndarray, positions: np.ndarray, areas: np.ndarray) -> np
         members = members[np.argsort(offsets[members, :2] @ axes[row, :, 1])]
         before = (np.cumsum(areas[members]) - areas[members] / 2) / totals[row]
         group[members] = group.max() + 1 + (before * counts[row]).astype(int)
-    return np.unique(group, return_inverse=True)[1]
+    return renumber(group)
 
 
 def halve(points: np.ndarray) -> np.ndarray:

@@ -5,17 +5,17 @@ Those named here take one cloud, as tensors on any device or as NumPy arrays. `b
 `portable` and `boxtree` on any other device.
 """
 
-from coseg.pointops.dispatch import also_on_arrays, to_tensor
-from coseg.pointops.groups import first_members, group_mean, renumber, unit_rows, voxelize
+from coseg.pointops.dispatch import to_tensor
+from coseg.pointops.groups import first_members, group_mean, list_places, renumber, unit_rows, voxelize
 from coseg.pointops.neighbours import farthest_points, geodesic_distance, knn, unique_edges
 
 __all__ = [
-    "also_on_arrays",
     "farthest_points",
     "first_members",
     "geodesic_distance",
     "group_mean",
     "knn",
+    "list_places",
     "renumber",
     "to_tensor",
     "unique_edges",

@@ -24,7 +24,14 @@ def renumber(keys: Tensor) -> Tensor:
 def first_members(group: Tensor) -> Tensor:
     """(g,) lowest row in each group, for (n,) group indices 0..g-1."""
     rows = torch.arange(len(group), device=group.device)
-    return rows.new_empty(int(group.max()) + 1).scatter_reduce_(0, group, rows, "amin", include_self=False)
+    count = int(group.max()) + 1 if len(group) else 0
+    return rows.new_empty(count).scatter_reduce_(0, group, rows, "amin", include_self=False)
+
+
+def list_places(counts: Tensor) -> tuple[Tensor, Tensor]:
+    """For lists of (n,) lengths laid end to end: each item's list, and its place in that list."""
+    owner = torch.repeat_interleave(counts)
+    return owner, torch.arange(len(owner), device=owner.device) - (counts.cumsum(dim=0) - counts)[owner]
 
 
 @also_on_arrays

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from coseg.encoders.views.render import Seen
-from coseg.pointops import knn
+from coseg.pointops import knn, list_places
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,9 +53,9 @@ class Sightings:
                 source, source.new_zeros(len(source)), weights.new_full((len(source), 4), 0.25), parts[0].grid
             )
         source[~seen] = source[seen][knn(points[seen], points[~seen], 1)[1][:, 0]]
-        owner = torch.repeat_interleave(counts[source])
-        shift = counts.cumsum(dim=0)[source] - counts[source].cumsum(dim=0)
-        copied = point.argsort(stable=True)[torch.arange(len(owner), device=owner.device) + shift[owner]]
+        owner, nth = list_places(counts[source])
+        firsts = (counts.cumsum(dim=0) - counts)[source]
+        copied = point.argsort(stable=True)[firsts[owner] + nth]
         weights /= torch.bincount(point, weights.sum(dim=1))[point, None]
         return cls(owner.int(), patch[copied], weights.index_select(0, copied), parts[0].grid)
 

@@ -12,6 +12,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from coseg.pointops import list_places
+
 FOCAL = 0.65  # in image widths: a 75 degree field of view
 _LAYER = 0.05  # discs within this depth of the nearest one are the same surface, and blend
 _NOTHING = 1e9
@@ -45,10 +47,8 @@ def rasterise(splats: Splats, views: int, size: int) -> tuple[Tensor, Tensor]:
 
 def _all_at_once(splats: Splats, rays: Tensor, sums: Tensor, depths: Tensor) -> None:
     left, top, right, bottom = splats.boxes.long().T
-    counts = (right - left) * (bottom - top)
-    owner = torch.repeat_interleave(counts)
-    nth, width = torch.arange(len(owner), device=rays.device), (right - left)[owner]
-    nth -= (counts.cumsum(dim=0) - counts)[owner]
+    owner, nth = list_places((right - left) * (bottom - top))
+    width = (right - left)[owner]
     row, column = top[owner] + nth // width, left[owner] + nth % width
 
     ray = functional.pad(torch.stack([rays[column], rays[row]], dim=1), (0, 1), value=1)

@@ -5,6 +5,7 @@ from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
 from coseg.pointops.attention.pairs import MARGIN, Groups, Pairs, starts_of
+from coseg.pointops.groups import list_places
 
 _PRODUCTS_AT_ONCE = 2**27
 
@@ -22,10 +23,8 @@ def pairs(near: Groups, far: Groups, ticks: Tensor, reach: int, bins: int) -> Pa
 
 def _with_members(groups: Groups) -> tuple[Tensor, Tensor]:
     """Every point beside every member of its cell."""
-    counts = groups.starts.diff()[groups.cell]
-    point = torch.repeat_interleave(counts)
-    shift = groups.starts[groups.cell] - starts_of(counts)[:-1]
-    return point, groups.members[torch.arange(len(point), device=point.device) + shift[point]]
+    point, nth = list_places(groups.starts.diff()[groups.cell])
+    return point, groups.members[groups.starts[groups.cell][point] + nth]
 
 
 def attend(

@@ -12,7 +12,7 @@ from coseg.devices import CPU
 from coseg.encoders import Superpoints
 from coseg.encoders.context.graph import levels
 from coseg.encoders.context.network import ContextNetwork
-from coseg.pointops import group_mean
+from coseg.pointops import group_mean, renumber
 from fspcs_training.default.loop import Losses
 from fspcs_training.default.restyling import restyled
 from fspcs_training.default.room import Room
@@ -67,7 +67,7 @@ def context_losses(network: ContextNetwork, targets: list[Targets]) -> Losses:
 
 def generated_targets(room: Room, kinds: int) -> Targets:
     scene, points = room.encoded.superpoints, room.encoded.scene.points
-    instance = np.unique(room.instance, return_inverse=True)[1]
+    instance = renumber(room.instance)
     own, centres = _shares(room, instance, instance.max() + 1).argmax(axis=1), group_mean(points, instance)
     compact = group_mean((points - centres[instance]) ** 2, instance).sum(axis=1) < _WIDEST_OBJECT**2
     return Targets(
